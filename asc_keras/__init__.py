@@ -1,0 +1,3 @@
+"""Acoustic scene classification with Keras."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Waveforms, always `(channels, samples)` in float32: decoding and deforming them."""

@@ -1,0 +1,1 @@
+"""The systems that are not networks: SVM-HMM and Gaussian mixtures."""

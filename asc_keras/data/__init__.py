@@ -1,0 +1,1 @@
+"""Clip tables: where they come from, and how they are split."""

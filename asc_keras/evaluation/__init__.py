@@ -1,0 +1,1 @@
+"""Scores and statistical tests. The reference always comes before the estimate."""

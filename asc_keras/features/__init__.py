@@ -1,0 +1,1 @@
+"""From waveforms to `(bands, frames, channels)` stacks, and the store that keeps them."""

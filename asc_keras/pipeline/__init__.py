@@ -1,0 +1,1 @@
+"""Training batches as `tf.data` pipelines, and what is done to them on the fly."""

@@ -1,0 +1,1 @@
+"""Systems: feature settings, a network and a recipe. Nothing here imports Keras."""

@@ -1,0 +1,1 @@
+"""Whole jobs that tie the stages together."""
