@@ -1,0 +1,95 @@
+"""Decoding any audio file in blocks, so that memory does not grow with its length."""
+
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import av
+import numpy as np
+
+from asc_keras import limits
+from asc_keras.errors import AudioError
+from asc_keras.files import PathLike
+
+BLOCK_SAMPLES = 2**17
+
+# Playlists and other containers that point at further files or addresses are left out.
+_CONTAINERS = (
+    "wav,w64,flac,ogg,mp3,mov,matroska,aiff,aac,caf,au,amr,asf,wv,ape,avi,ac3,eac3,mpegts,nistsphere"
+)
+_OPTIONS = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none", "max_size": str(2**18)}
+
+Block = tuple[np.ndarray, int]
+
+
+def decode_blocks(source: PathLike | IO[bytes], *, name: str | None = None) -> Generator[Block, None, None]:
+    """Yield `(waveform, sample_rate)` for consecutive blocks of a path or an open file.
+
+    What decodes counts, whatever the header promises. Raises `AudioError`, naming `name`, for a
+    file that is unreadable, empty or not finite.
+    """
+    name = name or str(source)
+    with ExitStack() as stack:
+        try:
+            file = source if hasattr(source, "read") else stack.enter_context(Path(source).open("rb"))
+            yield from _decode(file, name)
+        except av.FFmpegError as error:
+            raise AudioError(f"{name} is not audio that can be read ({error.strerror}).") from error
+        except OSError as error:
+            raise AudioError(f"{name} cannot be read: {error.strerror or error}.") from error
+
+
+def load_audio(source: PathLike | IO[bytes], *, name: str | None = None) -> Block:
+    """A whole recording: a `(channels, samples)` float32 waveform and its sample rate."""
+    waveforms, rates = zip(*decode_blocks(source, name=name), strict=True)
+    return np.concatenate(waveforms, axis=1), rates[0]
+
+
+def _decode(file: Any, name: str) -> Iterator[Block]:
+    magic = file.read(4)
+    if not magic:
+        raise AudioError(f"{name} is an empty file.")
+    if magic == b"RIFX":  # FFmpeg misreads some of these without complaint
+        raise AudioError(f"{name} is a big-endian WAV, which is not supported; save it as a usual WAV.")
+    file.seek(0)
+    decoded_any = False
+    with av.open(file, "r", options=_OPTIONS, buffer_size=2**18, metadata_errors="ignore") as container:
+        if not container.streams.audio:
+            raise AudioError(f"{name} has no audio track.")
+        for frame in _float_frames(container, name):
+            interleaved = np.frombuffer(frame.planes[0], np.float32, frame.samples * frame.layout.nb_channels)
+            if not np.isfinite(interleaved).all():
+                raise AudioError(f"{name} holds samples that are NaN or infinite.")
+            decoded_any = True
+            yield interleaved.reshape(frame.samples, -1).T, frame.sample_rate
+    if not decoded_any:
+        raise AudioError(f"{name} holds no audio samples.")
+
+
+def _float_frames(container: Any, name: str) -> Iterator[av.AudioFrame]:
+    stream = container.streams.audio[0]
+    if stream.codec_context is None:
+        raise AudioError(f"{name} uses a sample format or codec that is not supported.")
+    check_format(stream.sample_rate, stream.channels, name)
+    stream.codec_context.thread_count = 1  # files are decoded side by side instead
+    converter = av.AudioResampler(format="flt", frame_size=BLOCK_SAMPLES)
+    for packet in container.demux(stream):
+        frames = []
+        with suppress(av.InvalidDataError):  # a file cut off mid-packet still gives the rest
+            frames = packet.decode()
+        for frame in frames:
+            try:
+                converted = converter.resample(frame)
+            except ValueError as error:
+                raise AudioError(f"{name} changes its sample rate or channels part of the way in.") from error
+            yield from converted
+    yield from converter.resample(None)
+
+
+def check_format(sample_rate: float, channels: int, name: str) -> None:
+    """Refuse a sample rate or channel count outside the limits."""
+    limits.require_at_most(channels, limits.CHANNELS, f"The number of channels of {name}", AudioError)
+    limits.require_at_most(sample_rate, limits.SAMPLE_RATE, f"The sample rate of {name}", AudioError)
+    if not sample_rate >= limits.MIN_SAMPLE_RATE:
+        raise AudioError(f"The sample rate of {name} is {sample_rate} Hz, below {limits.MIN_SAMPLE_RATE} Hz.")
