@@ -26,6 +26,7 @@ _DELIMITERS = "\t;|,"  # ties go to the earlier one, since commas also occur ins
 _MAX_CELLS = limits.TABLE_BYTES // 8
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _FILE_NAME = re.compile(r"\S+\.[A-Za-z]\w{1,5}")
+_PLAIN_SIGNS = str.maketrans("\N{MINUS SIGN}－．，", "--.,")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 
@@ -55,7 +56,7 @@ def parse_number(text: str) -> float:
 
     A lone comma or point is always the decimal mark: `1,234` and `1.234` are the same number.
     """
-    plain = text.strip().replace("\N{MINUS SIGN}", "-")
+    plain = text.strip().translate(_PLAIN_SIGNS)
     if not _NUMBER.fullmatch(plain.replace(",", ".")) and (grouped := _GROUPED.fullmatch(plain)):
         plain = plain.replace(grouped[1], "")
     plain = plain.replace(",", ".")

@@ -39,15 +39,16 @@ def _without_blanks(table: pd.DataFrame, where: str) -> pd.DataFrame:
 
 
 def _one_spelling(names: pd.Series, what: str, where: str) -> pd.Series:
-    """Names that differ only by case or spaces take their most common spelling."""
+    """Names that differ only by case, spaces or a final full stop take their most common spelling."""
     spellings: dict[str, list[str]] = {}
     for name, _ in Counter(names.tolist()).most_common():
-        spellings.setdefault("".join(unicodedata.normalize("NFC", name).casefold().split()), []).append(name)
+        key = "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".") or name
+        spellings.setdefault(key, []).append(name)
     mended = {name: group[0] for group in spellings.values() for name in group[1:]}
     if not mended:
         return names
     changes = some(f"{old!r} as {new!r}" for old, new in mended.items())
-    log.warning(f"{where}: some {what} differ only by case or spaces; reading {changes}.")
+    log.warning(f"{where}: some {what} are spelled in several ways; reading {changes}.")
     return names.map(lambda name: mended.get(name, name))
 
 

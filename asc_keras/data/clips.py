@@ -11,7 +11,8 @@ from asc_keras.data.columns import COLUMNS, some
 from asc_keras.data.copies import dataset_in, read_dataset
 from asc_keras.data.datasets import dataset_names
 from asc_keras.data.folders import AUDIO_SUFFIXES, STACK_SUFFIXES, find_audio, read_folder
-from asc_keras.data.manifests import find_manifest, locate, named_columns, read_manifest, with_split_lists
+from asc_keras.data.manifests import find_manifest, named_columns, read_manifest, with_split_lists
+from asc_keras.data.paths import absolute, locate
 from asc_keras.errors import InputError
 from asc_keras.files import PathLike
 from asc_keras.progress import log
@@ -64,8 +65,8 @@ def _read(source: PathLike | pd.DataFrame, copy: Path | None) -> tuple[pd.DataFr
 
 
 def _existing(source: PathLike, hint: str = "") -> Path:
-    path = Path(os.path.normpath(Path(source).expanduser().absolute()))
-    if not os.fspath(source) or not path.exists():
+    path = Path(absolute(os.fspath(source), Path.cwd()))
+    if not os.fspath(source) or not os.path.exists(path):  # noqa: PTH110 (never raises)
         raise InputError(f"{os.fspath(source) or repr('')} does not exist.{hint}")
     return path
 
@@ -75,15 +76,16 @@ def _read_frame(frame: pd.DataFrame, where: str) -> pd.DataFrame:
     header = [str(name) for name in frame.columns]
     rows = [[cell_text(cell) for cell in row] for row in frame.to_numpy(dtype=object).tolist()]
     table = named_columns(header, rows, where)
+    here = Path.cwd()
     if "path" not in table:
-        return table.assign(path=locate(table, Path.cwd()))
+        return table.assign(path=locate(table, here))
     archived = pd.Series(False, index=table.index)
     if "dataset" in frame and frame["dataset"].isin(dataset_names()).any():
         for name in frame.columns.intersection(_DATASET_COLUMNS):
             table[name] = [cell_text(cell) for cell in frame[name]]
         archived = table["dataset"].isin(dataset_names()) & (table["path"] == "")
     given = table["path"].where(table["path"] != "", table["filename"])
-    paths = pd.Series([os.path.abspath(os.path.expanduser(path)) for path in given])  # noqa: PTH100, PTH111
+    paths = pd.Series([absolute(path, here) for path in given])
     return table.assign(path=paths.where(~archived, ""))
 
 

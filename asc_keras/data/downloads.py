@@ -9,22 +9,12 @@ import filelock
 import requests
 
 from asc_keras import __version__
+from asc_keras.data.retries import TIMEOUT, Setback, patiently, require_not_busy, require_running
 from asc_keras.errors import DownloadError
 from asc_keras.files import PARTIAL_SUFFIX, file_digest
-from asc_keras.progress import log, progress_bar
+from asc_keras.progress import progress_bar
 
-PAUSES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 60.0)  # seconds, between tries that bring no new bytes
-TIMEOUT = 30
-_LONGEST_PAUSE = 300
 _HEADERS = {"User-Agent": f"asc_keras/{__version__}", "Accept-Encoding": "identity"}
-
-
-class _Setback(Exception):
-    """A failure that another try may overcome, after at least `pause` seconds."""
-
-    def __init__(self, cause: str, pause: float = 0) -> None:
-        super().__init__(cause)
-        self.pause = pause
 
 
 def download(url: str, target: Path, *, md5: str, size: int, stop: threading.Event | None = None) -> Path:
@@ -36,7 +26,7 @@ def download(url: str, target: Path, *, md5: str, size: int, stop: threading.Eve
     target.parent.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(f"{target}.lock")
     while not lock.is_locked:  # another process may be fetching the same file
-        _require_running(stop)
+        require_running(stop)
         with suppress(filelock.Timeout):
             lock.acquire(timeout=0.2)
     try:
@@ -44,19 +34,22 @@ def download(url: str, target: Path, *, md5: str, size: int, stop: threading.Eve
             partial = target.with_name(target.name + PARTIAL_SUFFIX)
             _fetch_verified(url, partial, md5, size, stop)
             partial.replace(target)
+    except OSError as error:
+        raise DownloadError(
+            f"{target} cannot be written: {error.strerror}. Free some space, or point "
+            "ASC_KERAS_CACHE at another disk, and run again."
+        ) from error
     finally:
         lock.release()
     return target
 
 
-def _require_running(stop: threading.Event) -> None:
-    if stop.is_set():
-        raise DownloadError("The download was stopped.")
-
-
 def _fetch_verified(url: str, partial: Path, md5: str, size: int, stop: threading.Event) -> None:
     for _ in range(2):  # the second time from the first byte
-        _fetch_patiently(url, partial, size, stop)
+        partial.touch()
+        patiently(
+            lambda: _fetch(url, partial, size, stop), url, arrived=lambda: partial.stat().st_size, stop=stop
+        )
         if (found := file_digest(partial, "md5")) == md5:
             return
         partial.unlink()
@@ -64,35 +57,6 @@ def _fetch_verified(url: str, partial: Path, md5: str, size: int, stop: threadin
         f"{url} arrived twice with a wrong checksum (md5 {found}, expected {md5}). If the publisher "
         "has changed it, download it yourself and give its folder as the data set's copy."
     )
-
-
-def _fetch_patiently(url: str, partial: Path, size: int, stop: threading.Event) -> None:
-    partial.touch()
-    failures, furthest = 0, partial.stat().st_size
-    while True:
-        _require_running(stop)
-        try:
-            return _fetch(url, partial, size, stop)
-        except requests.RequestException as error:
-            setback = _Setback(f"the connection failed ({type(error).__name__})")
-        except _Setback as error:
-            setback = error
-        except OSError as error:
-            raise DownloadError(
-                f"{partial} cannot be written: {error.strerror}. Free some space, or point "
-                "ASC_KERAS_CACHE at another disk, and run again."
-            ) from error
-        if partial.stat().st_size > furthest:
-            failures, furthest = 0, partial.stat().st_size
-        if failures == len(PAUSES):
-            raise DownloadError(
-                f"{url} could not be downloaded: {setback}. Check the connection and run again later; "
-                "what has arrived is kept."
-            )
-        pause = max(PAUSES[failures], min(setback.pause, _LONGEST_PAUSE))
-        log.warning(f"{url}: {setback}; trying again in {pause:g} s.")
-        stop.wait(pause)
-        failures += 1
 
 
 def _fetch(url: str, partial: Path, size: int, stop: threading.Event, *, resume: bool = True) -> None:
@@ -114,22 +78,20 @@ def _fetch(url: str, partial: Path, size: int, stop: threading.Event, *, resume:
             file.truncate(start)
             file.seek(start)
             for chunk in response.iter_content(2**16):
-                _require_running(stop)
+                require_running(stop)
                 bar.update(file.write(chunk))
                 if file.tell() > 2 * size + 2**20:
                     file.truncate(0)
                     raise DownloadError(f"{url} is far larger than the expected {size:,} bytes.")
             if total and file.tell() < total:
-                raise _Setback("the file was cut short")
+                raise Setback("the file was cut short")
     return None
 
 
 def _extent(response: requests.Response, url: str, have: int) -> tuple[int, int | None]:
     """Where in the file the response's body starts, and the file's length if the server says."""
+    require_not_busy(response)
     status = response.status_code
-    if status in (408, 429) or status >= 500:
-        after = response.headers.get("Retry-After", "")
-        raise _Setback(f"the server is busy (HTTP {status})", int(after) if after.isdecimal() else 0)
     if status not in (200, 206):
         cause = "is not there any more" if status in (404, 410) else "was refused"
         raise DownloadError(
@@ -137,11 +99,11 @@ def _extent(response: requests.Response, url: str, have: int) -> tuple[int, int 
             "and give its folder as the data set's copy."
         )
     if response.headers.get("Content-Type", "").startswith(("text/html", "application/json")):
-        raise _Setback("the server sent a web page in place of the file")
+        raise Setback("the server sent a web page in place of the file")
     if status == 200:
         length = response.headers.get("Content-Length", "")
         return 0, int(length) if length.isdecimal() else None
     sent = re.fullmatch(r"bytes (\d+)-\d+/(\d+|\*)", response.headers.get("Content-Range", ""))
     if not sent or int(sent[1]) > have:
-        raise _Setback("the server sent the wrong part of the file")
+        raise Setback("the server sent the wrong part of the file")
     return int(sent[1]), None if sent[2] == "*" else int(sent[2])

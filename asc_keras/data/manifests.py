@@ -1,15 +1,12 @@
-"""Reading a manifest, finding the files that it lists, and DCASE's split lists beside it."""
+"""Reading a manifest, and DCASE's split lists beside it."""
 
-import os
 import re
-import unicodedata
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
-from asc_keras.data.columns import NO_FOLD, SPLIT_WORDS, find_columns, is_header, some
+from asc_keras.data.columns import FOLD_NAME, NO_FOLD, SPLIT_WORDS, find_columns, is_header, some
 from asc_keras.data.folders import AUDIO_SUFFIXES, STACK_SUFFIXES, is_junk
 from asc_keras.errors import InputError
 from asc_keras.progress import log
@@ -62,67 +59,25 @@ def _with_header(rows: Rows, path: Path) -> Rows:
     for position, row in enumerate(rows[:50]):
         if is_header(row):
             return rows[position:]
-        if any(cell.lower().endswith(AUDIO_SUFFIXES + STACK_SUFFIXES) for cell in row):
+        if any(map(_is_file_name, row)):
             break
-    if not rows[0][0].lower().endswith(AUDIO_SUFFIXES + STACK_SUFFIXES):
+    first = rows[0]
+    if not any(map(_is_file_name, first)):
         return rows
     thirds = {row[2].casefold() for row in rows if len(row) > 2} - {""}
-    is_fold_or_split = thirds and all(
-        cell in SPLIT_WORDS or re.fullmatch(r"[\d.,]+", cell) for cell in thirds
-    )
-    if is_fold_or_split or len(rows[0]) > 3:
+    is_fold_or_split = thirds and all(cell in SPLIT_WORDS or FOLD_NAME.fullmatch(cell) for cell in thirds)
+    if is_fold_or_split or len(first) > 3 or not _is_file_name(first[0]):
         raise InputError(
             f"{path} has no header, and the meaning of its columns is unclear. "
             "Add a first row that names them, such as filename, scene_label, identifier, fold."
         )
-    return [["filename", "scene_label", "identifier"][: len(rows[0])], *rows]
+    header = ["filename", "scene_label", "identifier"][: len(first)]
+    log.info(f"{path} has no header; reading its columns as {', '.join(header)}.")
+    return [header, *rows]
 
 
-def locate(table: pd.DataFrame, folder: Path) -> list[str]:
-    """The absolute path of each `filename`, which is relative to `folder`.
-
-    Where no file is there, the usual other places are tried: data sets often keep their lists in
-    a folder of their own, or leave `audio/` out of the names.
-    """
-    names = table["filename"].tolist()
-    places = [folder, folder / "audio", folder.parent, folder.parent / "audio"]
-    places = places if folder.name.lower() in ("meta", "metadata", SETUP_FOLDER) else places[:2]
-    attempts = [(place, names) for place in places]
-    if "path" in table:
-        attempts.append((folder, [_slashed(path) for path in table["path"]]))
-    for place, relative in attempts:
-        paths = _case_blind([_joined(place, name) for name in relative])
-        if any(map(os.path.isfile, paths)):
-            return paths
-    return [_joined(folder, name) for name in names]
-
-
-def _joined(folder: Path, name: str) -> str:
-    return os.path.normpath(os.path.join(folder, os.path.expanduser(name)))  # noqa: PTH111, PTH118 (speed)
-
-
-def _case_blind(paths: list[str]) -> list[str]:
-    """Paths as spelled on disk: a manifest from Windows or macOS may differ in case or Unicode form."""
-
-    def key(name: str) -> str:
-        return unicodedata.normalize("NFC", name).casefold()
-
-    @cache
-    def listing(folder: str) -> dict[str, list[str]]:
-        spellings: dict[str, list[str]] = {}
-        for name in os.listdir(folder) if os.path.isdir(folder) and os.access(folder, os.R_OK) else []:  # noqa: PTH112, PTH208
-            spellings.setdefault(key(name), []).append(name)
-        return spellings
-
-    @cache
-    def spelled(path: str) -> str:
-        parent, name = os.path.split(path)
-        if not name or path.count(os.sep) > 100:
-            return path
-        matches = listing(parent := spelled(parent)).get(key(name), [])
-        return f"{parent.rstrip(os.sep)}{os.sep}{matches[0] if len(matches) == 1 else name}"
-
-    return [spelled(path) for path in paths]
+def _is_file_name(cell: str) -> bool:
+    return cell.lower().endswith(AUDIO_SUFFIXES + STACK_SUFFIXES)
 
 
 def with_split_lists(table: pd.DataFrame, folder: Path) -> pd.DataFrame:

@@ -4,21 +4,16 @@ import html
 import json
 import re
 import shutil
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import filelock
 import requests
 
 from asc_keras import limits
-from asc_keras.data import downloads
+from asc_keras.data.retries import TIMEOUT, Setback, patiently, require_not_busy
 from asc_keras.errors import DownloadError, InputError
 from asc_keras.files import cache_folder, file_digest
-from asc_keras.progress import log, progress_bar
-
-T = TypeVar("T")
+from asc_keras.progress import progress_bar
 
 _INDEX = "index.json"
 _LINK = re.compile(r"\s*(https?://)?(drive|docs|drive\.usercontent)\.google\.com/", re.IGNORECASE)
@@ -41,11 +36,11 @@ def fetch_store(link: str) -> Path:
         )
     folder = cache_folder("drive") / match[1]
     with filelock.FileLock(f"{folder}.lock"):
-        files = _patiently(lambda: _list_folder(match[1], link), link)
+        files = patiently(lambda: _list_folder(match[1], link), link)
         if _INDEX not in files:
             raise DownloadError(f"{link} holds no {_INDEX}. Share the folder of the feature store itself.")
         incoming = folder / ".incoming"
-        index = _patiently(lambda: _fetch_index(files[_INDEX], incoming / "index", link), link)
+        index = patiently(lambda: _fetch_index(files[_INDEX], incoming / "index", link), link)
         shards = _shards(index, link)
         needed = {name: shard for name, shard in shards.items() if not _matches(folder / name, *shard)}
         _require_available(needed, files, folder, link)
@@ -68,14 +63,14 @@ def fetch_store(link: str) -> Path:
 def _list_folder(folder_id: str, link: str) -> dict[str, str]:
     """The id of each file by name, from the page that newer gdown reads too: gdown 5 stops at 50 files."""
     url = "https://drive.google.com/embeddedfolderview"
-    response = requests.get(url, params={"id": folder_id}, timeout=downloads.TIMEOUT)
+    response = requests.get(url, params={"id": folder_id}, timeout=TIMEOUT)
     if response.status_code == 404:
         raise DownloadError(
             f"{link} was not found. Check that the link is whole, and the folder still shared."
         )
     if response.status_code in (401, 403) or "accounts.google.com" in response.url:
         raise DownloadError(f"There is no permission to read {link}. {_SHARE}.")
-    response.raise_for_status()
+    require_not_busy(response)
     entries = _ENTRY.findall(response.text)
     return {html.unescape(re.sub(r"<[^>]*>", "", text)).strip(): file_id for file_id, text in entries}
 
@@ -123,7 +118,7 @@ def _matches(path: Path, size: int, sha256: str) -> bool:
 
 def _fetch_shard(file_id: str, scratch: Path, size: int, sha256: str, what: str) -> None:
     for _ in range(2):  # gdown 5 spoils a resumed file if the server ignores the range: then start afresh
-        _patiently(lambda: _gdown(file_id, scratch, what), what)
+        patiently(lambda: _gdown(file_id, scratch, what), what, arrived=lambda: _bytes_in(scratch.parent))
         if _matches(scratch, size, sha256):
             return
         scratch.unlink(missing_ok=True)
@@ -131,6 +126,10 @@ def _fetch_shard(file_id: str, scratch: Path, size: int, sha256: str, what: str)
         f"{what} arrived twice with a wrong checksum. If the store is still being written, try later; "
         "otherwise its owner must extract it again."
     )
+
+
+def _bytes_in(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.glob("*"))
 
 
 def _gdown(file_id: str, output: Path, what: str) -> None:
@@ -152,27 +151,8 @@ def _gdown(file_id: str, output: Path, what: str) -> None:
             shutil.rmtree(output.parent)
         elif "does not exist" in text:
             raise DownloadError(f"{what} was not found. Ask its owner whether it was deleted.") from error
-        elif "permission" in text:
-            raise DownloadError(
-                f"Drive refused {what}: no permission, or too many requests. {_SHARE}; try later; or {_MOUNT}."
+        elif "permission" in text:  # also what gdown says for HTTP 429 and for any unknown page
+            raise Setback(
+                "no permission, or too many requests", advice=f"{_SHARE}; try later; or {_MOUNT}"
             ) from error
-        raise requests.ConnectionError(text) from error
-
-
-def _patiently(attempt: Callable[[], T], what: str) -> T:
-    """The result of `attempt`, tried again after growing pauses while the network fails."""
-    pauses = iter(downloads.PAUSES)
-    while True:
-        try:
-            return attempt()
-        except requests.RequestException as error:
-            cause = (
-                f"HTTP {error.response.status_code}" if error.response is not None else "a failed connection"
-            )
-            if (pause := next(pauses, None)) is None:
-                raise DownloadError(
-                    f"{what} could not be fetched ({cause}). Check the connection and run again later; "
-                    "what has arrived is kept."
-                ) from error
-            log.warning(f"{what}: {cause}; trying again in {pause:g} s.")
-            time.sleep(pause)
+        raise Setback("a broken transfer") from error
