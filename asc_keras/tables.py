@@ -131,6 +131,7 @@ def _text_rows(path: Path) -> Rows:
     lines = io.StringIO(text, newline="")
     sample = list(islice((line[:65536] for line in lines if line.strip()), 200))
     delimiter = max(_DELIMITERS, key=lambda delimiter: _evenly_split(sample, delimiter))
+    _require_few(text.count(delimiter), max(text.count("\n"), text.count("\r")), path)
     lines.seek(0)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
@@ -177,13 +178,17 @@ def _trimmed(rows: Iterable[Iterable[Any]], path: Path) -> Rows:
     trimmed, cells = [], 0
     for values in rows:
         row = ["" if value is None else _restored(cell_text(value)) for value in values]
-        cells += len(row) + 8  # a row's list weighs about as much as eight cells
-        if cells > _MAX_CELLS:
-            raise InputError(f"{path} has more rows and cells than the limit of {_MAX_CELLS:,} allows.")
+        cells += len(row)
+        _require_few(cells, len(trimmed), path)
         while row and not row[-1]:
             row.pop()
         trimmed.append(row)
     return trimmed
+
+
+def _require_few(cells: int, rows: int, path: Path) -> None:
+    if cells + 8 * rows > _MAX_CELLS:  # a row's list weighs about as much as eight cells
+        raise InputError(f"{path} has more rows and cells than the limit of {_MAX_CELLS:,} allows.")
 
 
 def _filled(row: list[str]) -> int:

@@ -80,6 +80,8 @@ def test_an_unreadable_table_is_refused_by_name(tmp_path, name, content, cause):
 def test_sizes_past_the_limit_are_refused(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="number of cells"):
         read_rows(saved(tmp_path, "a,b\n" * 6000 + "x," * 6000))
+    with pytest.raises(InputError, match="more rows and cells"):
+        read_rows(saved(tmp_path, "a,b\n" * 200 + "\n" * 5_000_000))
     monkeypatch.setattr(limits, "TABLE_BYTES", 1000)
     with pytest.raises(InputError, match="above the limit"):
         read_rows(saved(tmp_path, "a,b\n" * 300))

@@ -3,12 +3,12 @@
 import json
 import os
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from asc_keras import data_manifests
 from asc_keras.errors import InputError
 
 
@@ -63,7 +63,7 @@ class Dataset:
 
 
 def _files() -> dict[str, Path]:
-    folders = [Path(data_manifests.__file__).parent, os.environ.get("ASC_KERAS_DATASETS")]
+    folders = [str(resources.files("asc_keras.data_manifests")), os.environ.get("ASC_KERAS_DATASETS")]
     return {path.stem: path for folder in folders if folder for path in Path(folder).glob("*.json")}
 
 
@@ -112,3 +112,8 @@ def list_datasets() -> pd.DataFrame:
         for dataset in map(get_dataset, dataset_names())
     }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("name")
+
+
+def collection_of(name: str) -> str:
+    """What a data set shares with its variants. Other collections may use the same names for other audio."""
+    return get_dataset(name).development.root

@@ -10,7 +10,7 @@ from support.published import publish, small_tau
 
 from asc_keras import limits
 from asc_keras.data.clips import load_clips
-from asc_keras.data.datasets import dataset_names, get_dataset, list_datasets
+from asc_keras.data.datasets import collection_of, dataset_names, get_dataset, list_datasets
 from asc_keras.data.delivery import deliver, known_format
 from asc_keras.errors import AudioError, DownloadError, InputError
 
@@ -56,6 +56,7 @@ def test_the_catalogue():
     tau = ["tau2019", "tau2019-thesis", "tau2020-mobile", "tau2022-mobile"]
     assert dataset_names() == list(table.index) == ["esc10", "esc50", *tau, "tut2017", "tut2017-evaluation"]
     assert table["classes"].tolist() == [10, 50, 10, 10, 10, 10, 15, 15]
+    assert collection_of("tau2019") == collection_of("tau2019-thesis") != collection_of("tau2020-mobile")
     assert table.loc["tau2019", "gigabytes"] == 35.6
     url = f"https://zenodo.org/records/2589280/files/{FIRST}?download=1"
     assert get_dataset("tau2019-thesis").development.holding("audio")[0].url == url
