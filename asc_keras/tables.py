@@ -175,7 +175,8 @@ def _workbook_rows(path: Path) -> Rows:
 
 def _trimmed(rows: Iterable[Iterable[Any]], path: Path) -> Rows:
     """Rows of text without their trailing empty cells."""
-    trimmed, cells = [], 0
+    trimmed: Rows = []
+    cells = 0
     for values in rows:
         row = ["" if value is None else _restored(cell_text(value)) for value in values]
         cells += len(row)
