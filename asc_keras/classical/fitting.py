@@ -60,15 +60,13 @@ def fit_classical(
         rows, hmms, evidence = np.arange(len(DESCRIPTOR_NAMES)), None, np.empty((len(labels), 0))
         if recipe.selection and splits:
             sample = even_sample(labels, folds, recipe.selection_pieces, seed)
-            sample_splits = inner_splits(labels[sample], folds[sample])
             rows = select_descriptors(
-                summaries[sample], labels[sample], sample_splits, method=recipe.selection
+                summaries[sample], labels[sample], folds[sample], method=recipe.selection
             )
         if recipe.hmm and splits:
-            hmms, scores = fit_frame_models(recipe, frames[..., rows], labels, splits, seed=seed)
+            hmms, scores = fit_frame_models(recipe, frames, labels, splits, seed=seed)
             evidence = hmm_evidence(scores)
-        selected = summaries[:, rows].reshape(len(labels), -1)
-        svm, sharpness = fit_svm(recipe, selected, evidence, labels, folds, seed=seed)
+        svm, sharpness = fit_svm(recipe, summaries[:, rows], evidence, labels, folds, seed=seed)
         return ClassicalModel(trained, rows, recipe.frame_step, sharpness, hmms, svm)
 
 

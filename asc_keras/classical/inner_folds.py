@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 
 Split = tuple[np.ndarray, np.ndarray]  # the indices to train on, and those held out
 
@@ -47,8 +46,10 @@ def calibrate(logits_at: Callable[[float], np.ndarray], labels: np.ndarray) -> t
     doubt = 1 / (len(labels) + 2)
 
     def cross_entropy(log_sharpness: float) -> float:
-        logs = log_softmax(logits_at(np.exp(log_sharpness)), axis=1)
-        return -(1 - doubt) * logs[np.arange(len(labels)), labels].mean() - doubt * logs.mean()
+        logits = logits_at(np.exp(log_sharpness))
+        logits = logits - logits.max(axis=1, keepdims=True)
+        wanted = (1 - doubt) * logits[np.arange(len(labels)), labels].mean() + doubt * logits.mean()
+        return np.log(np.exp(logits).sum(axis=1)).mean() - wanted
 
     best = minimize_scalar(cross_entropy, bounds=np.log(_SHARPNESS_RANGE), options={"xatol": 0.01})
     return float(best.fun), float(np.exp(best.x))

@@ -20,7 +20,8 @@ class ClassicalModel:
     """Mixtures alone ("gmm"), or an SVM with or without HMMs ("svm-hmm").
 
     `trained` marks the classes that had training pieces; the others get probability zero. `descriptors`
-    are the rows in use. `sharpness` turns scores into calibrated logits.
+    are the rows that the mixtures or the SVM see; HMMs see all. `sharpness` turns scores into
+    calibrated logits.
     """
 
     trained: np.ndarray
@@ -46,7 +47,7 @@ class ClassicalModel:
         at_once = max(1, _VALUES_AT_ONCE // max(self.num_classes**2, vectors, windows[:1].size))
         with np.errstate(all="ignore"):
             for start in range(0, len(windows), at_once):
-                logits = self._logits(inner_frames(windows[start : start + at_once, self.descriptors]))
+                logits = self._logits(inner_frames(windows[start : start + at_once]))
                 probabilities[start : start + at_once, self.trained] = softmax(logits, axis=1)
         if not np.isfinite(probabilities).all():
             raise InputError(f"The {self.kind} model is damaged: its scores are not finite numbers.")
@@ -77,10 +78,11 @@ class ClassicalModel:
     def _logits(self, frames: np.ndarray) -> np.ndarray:
         scores = np.empty((len(frames), 0))
         if self.frame_models:
-            scores = self.frame_models.log_likelihoods(frames[:, :: self.frame_step])
+            seen = frames if self.svm else frames[..., self.descriptors]
+            scores = self.frame_models.log_likelihoods(seen[:, :: self.frame_step])
         if self.svm is None:
             return self.sharpness * scores
-        inputs = statistics(frames).reshape(len(frames), -1)
+        inputs = statistics(frames)[:, self.descriptors].reshape(len(frames), -1)
         if self.frame_models:
             inputs = np.hstack([inputs, hmm_evidence(scores)])
         return coupled_logits(self.sharpness * self.svm.margins(inputs))

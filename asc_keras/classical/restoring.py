@@ -30,7 +30,8 @@ def restore_classical(kind: str, arrays: Arrays) -> ClassicalModel:
     _require(classes >= 2, "trained", "marks fewer than two classes")
     frame_models, svm = None, None
     if kind == "gmm" or "means" in arrays:
-        frame_models = _frame_models(arrays, classes, len(descriptors), hmm=kind != "gmm")
+        hmm = kind != "gmm"
+        frame_models = _frame_models(arrays, classes, rows if hmm else len(descriptors), hmm=hmm)
     if kind == "svm-hmm":
         svm = _svm(
             arrays, classes, len(descriptors) * len(STATISTIC_NAMES) + (classes if frame_models else 0)

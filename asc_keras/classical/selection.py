@@ -7,8 +7,8 @@ factorisation trains for all classes. Its held-out loss is smooth, where a count
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from asc_keras.classical.inner_folds import Split, calibrate, held_out
-from asc_keras.classical.summaries import standardisation
+from asc_keras.classical.inner_folds import Split, calibrate, held_out, inner_splits
+from asc_keras.classical.summaries import statistic_scaling
 from asc_keras.classical.svm import squared_distances
 from asc_keras.progress import progress_bar
 
@@ -16,16 +16,35 @@ _GAMMA, _RIDGE = 0.3, 0.1
 
 
 def select_descriptors(
-    statistics: np.ndarray, labels: np.ndarray, splits: list[Split], *, method: str
+    statistics: np.ndarray, labels: np.ndarray, folds: np.ndarray, *, method: str
 ) -> np.ndarray:
     """The sorted rows to keep of `(pieces, descriptors, statistics)`, by "backward" or "anova".
 
-    Either method drops one descriptor at a time, and the best subset on the way is kept.
+    The method ranks the descriptors. How many to keep is judged on each fold with a ranking made without
+    it: the folds that made a ranking always favour its short head, whether or not that helps elsewhere.
     """
-    centre, scale = standardisation(statistics)
+    centre, scale = statistic_scaling(statistics)
     standard = ((statistics - centre) / scale).astype(np.float32)
-    path = {"backward": _backward_path, "anova": _anova_path}[method](standard, labels, splits)
-    return np.sort(min(path, key=lambda step: step[0])[1])
+    splits = inner_splits(labels, folds)
+
+    def ranking(part: np.ndarray) -> np.ndarray:
+        if method == "anova":
+            return anova_ranking(standard[part], labels[part])
+        if own_splits := inner_splits(labels[part], folds[part]):
+            return backward_ranking(standard[part], labels[part], own_splits)
+        return backward_ranking(standard, labels, splits)  # too few folds to spare one
+
+    parts = [np.arange(len(labels)), *(train for train, _ in splits)]
+    overall, *by_split = map(ranking, progress_bar("Selecting descriptors", parts, unit="ranking"))
+
+    def loss(size: int) -> float:
+        scores = [
+            _held_out_scores(standard[:, rows[:size]], labels, [split])
+            for rows, split in zip(by_split, splits, strict=True)
+        ]
+        return _loss(np.concatenate(scores), labels[held_out(splits)])
+
+    return np.sort(overall[: min(range(len(overall), 0, -1), key=loss)])
 
 
 def anova_ranking(statistics: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -36,32 +55,18 @@ def anova_ranking(statistics: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.argsort(-(between / (within + 1e-9)).mean(axis=1), kind="stable")
 
 
-def _backward_path(
-    statistics: np.ndarray, labels: np.ndarray, splits: list[Split]
-) -> list[tuple[float, np.ndarray]]:
-    def judged(rows: np.ndarray) -> tuple[float, np.ndarray]:
-        return _loss([_held_out_scores(statistics[:, rows], labels, splits)], labels[held_out(splits)]), rows
+def backward_ranking(statistics: np.ndarray, labels: np.ndarray, splits: list[Split]) -> np.ndarray:
+    """Descriptors from best to worst: the one that is missed least is dropped, again and again."""
+    kept, dropped, truth = list(range(statistics.shape[1])), [], labels[held_out(splits)]
 
-    path = [judged(np.arange(statistics.shape[1]))]
-    for size in progress_bar("Selecting descriptors", range(statistics.shape[1], 1, -1), unit="step"):
-        candidates = (judged(np.delete(path[-1][1], dropped)) for dropped in range(size))
-        path.append(min(candidates, key=lambda step: step[0]))
-    return path
+    def loss_without(row: int) -> float:
+        others = [other for other in kept if other != row]
+        return _loss(_held_out_scores(statistics[:, others], labels, splits), truth)
 
-
-def _anova_path(
-    statistics: np.ndarray, labels: np.ndarray, splits: list[Split]
-) -> list[tuple[float, np.ndarray]]:
-    # Each fold ranks for itself, so that the number to keep is judged on pieces that had no say.
-    rankings = [anova_ranking(statistics[train], labels[train]) for train, _ in splits]
-    overall, path = anova_ranking(statistics, labels), []
-    for size in progress_bar("Selecting descriptors", range(len(overall), 0, -1), unit="step"):
-        scores = [
-            _held_out_scores(statistics[:, ranking[:size]], labels, [split])
-            for ranking, split in zip(rankings, splits, strict=True)
-        ]
-        path.append((_loss(scores, labels[held_out(splits)]), overall[:size]))
-    return path
+    while len(kept) > 1:
+        dropped.append(min(kept, key=loss_without))
+        kept.remove(dropped[-1])
+    return np.array(kept + dropped[::-1])
 
 
 def _held_out_scores(statistics: np.ndarray, labels: np.ndarray, splits: list[Split]) -> np.ndarray:
@@ -74,9 +79,8 @@ def _held_out_scores(statistics: np.ndarray, labels: np.ndarray, splits: list[Sp
         columns = kernel.take(train, axis=1)
         factor = cho_factor(columns[train].T, lower=True, overwrite_a=True, check_finite=False)
         scores.append(columns[held] @ cho_solve(factor, targets[train], check_finite=False))
-    return np.concatenate(scores)
+    return np.concatenate(scores, dtype=np.float64)
 
 
-def _loss(scores: list[np.ndarray], labels: np.ndarray) -> float:
-    joined = np.concatenate(scores).astype(np.float64)
-    return calibrate(lambda sharpness: sharpness * joined, labels)[0]
+def _loss(scores: np.ndarray, labels: np.ndarray) -> float:
+    return calibrate(lambda sharpness: sharpness * scores, labels)[0]

@@ -5,7 +5,9 @@ import numpy as np
 from asc_keras.errors import InputError
 from asc_keras.features.descriptor_layout import CONTEXT, DESCRIPTOR_NAMES
 
-STATISTIC_NAMES = ("mean", "log-variance", "skewness", "log-first-derivative", "log-second-derivative")
+STATISTIC_NAMES = ("mean", "variance", "skewness", "first-derivative", "second-derivative")
+_SHARES = np.array([4, 1, 1, 1, 1]) / 8  # of a distance: the mean counts as much as all the movement about it
+_IS_DELTA = np.array([name.startswith("delta") for name in DESCRIPTOR_NAMES])
 _EDGE = CONTEXT + 1
 _LEAST_POWER = 1e-8
 
@@ -30,15 +32,24 @@ def inner_frames(pieces: np.ndarray) -> np.ndarray:
 
 
 def statistics(frames: np.ndarray) -> np.ndarray:
-    """`(pieces, frames, descriptors)` to `(pieces, descriptors, statistics)`.
+    """`(pieces, frames, 42)` to `(pieces, 42, statistics)`.
 
-    A derivative's mean is all but zero, so its mean square is taken. Powers span decades, hence the logs.
+    The variance is a logarithm. Each derivative is given by its mean square over that of the order below,
+    also as a logarithm: how fast the descriptor moves, apart from how far. A delta's mean is set to zero:
+    it depends on the end frames alone, and standardising would blow that noise up.
     """
     mean = frames.mean(axis=1)
     centred = frames - mean[:, None]
     variance, first, second = (_power(np.diff(centred, order, axis=1)) for order in range(3))
     skewness = (centred * centred * centred).mean(axis=1) / variance**1.5
-    return np.stack([mean, np.log(variance), skewness, np.log(first), np.log(second)], axis=2)
+    speeds = np.log(first / variance), np.log(second / first)
+    return np.stack([np.where(_IS_DELTA, 0, mean), np.log(variance), skewness, *speeds], axis=2)
+
+
+def statistic_scaling(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and scale that give each statistic its share of distances, with a mean variance of one."""
+    centre, deviation = standardisation(values)
+    return centre, deviation / np.sqrt(_SHARES * len(_SHARES))
 
 
 def standardisation(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

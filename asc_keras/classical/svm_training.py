@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.svm import SVC
 
 from asc_keras.classical.inner_folds import Split, calibrate, even_sample, held_out, inner_splits
-from asc_keras.classical.summaries import standardisation
+from asc_keras.classical.summaries import standardisation, statistic_scaling
 from asc_keras.classical.svm import Svm, coupled_logits, kernel_margins, squared_distances
 from asc_keras.progress import progress_bar
 from asc_keras.systems.classical import SvmHmmRecipe
@@ -24,12 +24,12 @@ def fit_svm(
     seed: int,
 ) -> tuple[Svm, float]:
     """The SVM at the grid's best point and its sharpness. The HMMs' `evidence` may have no columns."""
-    inputs = np.hstack([statistics, evidence])
-    centre, deviation = standardisation(inputs)
-    width = inputs.shape[1]
+    inputs = np.hstack([statistics.reshape(len(labels), -1), evidence])
+    width, sizes = inputs.shape[1], [statistics[0].size, evidence.shape[1]]
+    scalings = zip(statistic_scaling(statistics), standardisation(evidence), strict=True)
+    centre, deviation = (np.append(*parts) for parts in scalings)
 
     def scale_for(hmm_weight: float) -> np.ndarray:
-        sizes = [statistics.shape[1], evidence.shape[1]]
         shares = np.repeat([1 - hmm_weight, hmm_weight], sizes) / np.repeat(sizes, sizes)
         return deviation / np.sqrt(shares * width)
 

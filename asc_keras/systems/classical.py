@@ -15,7 +15,7 @@ _MOST_STATES = 64
 
 @dataclass(frozen=True)
 class SvmHmmRecipe:
-    """Descriptor selection, an HMM a class, and an RBF SVM on the statistics and the HMMs' scores.
+    """An HMM a class, and an RBF SVM on the HMMs' scores and the selected descriptors' statistics.
 
     The grid is `costs` (C) by `gammas` by `hmm_weights`. Inputs are standardised and a gamma is divided
     by their number; a weight is the HMM scores' share of the distance between two pieces. Where the data
@@ -32,7 +32,7 @@ class SvmHmmRecipe:
     iterations: int = 10
     frame_step: int = 4
     max_frames: int = 20_000
-    selection_pieces: int = 1200
+    selection_pieces: int = 1000
     search_pieces: int = 2000
 
     def __post_init__(self) -> None:

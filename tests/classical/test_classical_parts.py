@@ -24,13 +24,12 @@ def rng():
 
 
 def test_statistics_equal_scipys(rng):
-    frames = rng.gamma(2, size=(3, 50, 4))
-    expected = [
-        frames.mean(axis=1),
-        np.log(frames.var(axis=1)),
-        scipy.stats.skew(frames, axis=1),
-        *(np.log(np.mean(np.diff(frames, order, axis=1) ** 2, axis=1)) for order in (1, 2)),
-    ]
+    frames = rng.gamma(2, size=(3, 50, 42))
+    means = frames.mean(axis=1)
+    means[:, 13:39] = 0
+    first, second = (np.mean(np.diff(frames, order, axis=1) ** 2, axis=1) for order in (1, 2))
+    variance, skewness = frames.var(axis=1), scipy.stats.skew(frames, axis=1)
+    expected = [means, np.log(variance), skewness, np.log(first / variance), np.log(second / first)]
     np.testing.assert_allclose(statistics(frames), np.stack(expected, axis=2), atol=1e-6)
 
 
@@ -145,5 +144,5 @@ def test_selection_keeps_the_descriptors_that_tell_classes_apart(rng, method):
     labels, values = np.arange(120) % 4, rng.normal(size=(120, 8, 5))
     values[:, 2] += 1.5 * (labels[:, None] % 2)
     values[:, 5] += 1.5 * (labels[:, None] // 2)
-    splits = inner_splits(labels, np.arange(120) // 40)
-    assert selection.select_descriptors(values, labels, splits, method=method).tolist() == [2, 5]
+    folds = np.arange(120) // 40
+    assert selection.select_descriptors(values, labels, folds, method=method).tolist() == [2, 5]
