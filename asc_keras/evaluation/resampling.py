@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from asc_keras.evaluation.counts import SUPPORT, headline
+from asc_keras.evaluation.counts import headline
 
 RESAMPLES = 2_000
 PERMUTATIONS = 9_999
@@ -40,30 +40,34 @@ def _weighted(tally: sparse.csr_array, weights: np.ndarray) -> np.ndarray:
 def bootstrap(tally: sparse.csr_array, *, seed: int) -> np.ndarray:
     """Scores of resampled test sets, (RESAMPLES, 2). With one seed, all systems get the same resamples."""
     random, size = np.random.default_rng(seed), tally.shape[0]
-    occurs = total(tally)[SUPPORT] > 0
     scores = []
     for _ in range(RESAMPLES // _CHUNK):
         draws = random.integers(size, size=(_CHUNK, size)) + size * np.arange(_CHUNK)[:, None]
-        counts = _weighted(tally, np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape))
-        # A class whose recordings were not drawn says nothing; an F1 of 0 for it would drag the mean down.
-        undrawn = occurs & (counts[:, SUPPORT] == 0)
-        scores.append(headline(counts * ~undrawn[:, None]))
+        times_drawn = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
+        scores.append(headline(_weighted(tally, times_drawn)))
     return np.concatenate(scores)
 
 
-def percentile_interval(resampled: np.ndarray, *, alpha: float) -> np.ndarray:
-    """(2, 2): low and high of each score."""
-    return np.nanquantile(resampled, [alpha / 2, 1 - alpha / 2], axis=0).T
+def interval(observed: np.ndarray, resampled: np.ndarray, *, alpha: float) -> np.ndarray:
+    """(2, 2): low and high of each score, or of each difference between two systems.
+
+    With few recordings a class, macro F1 sinks under resampling, and the test set's own has sunk below the
+    true one by up to as much. So its percentiles are moved back by that shift, the far one by twice it.
+    """
+    shift = (observed - np.nanmean(resampled, axis=0)) * [0, 1]
+    return np.nanquantile(resampled, [alpha / 2, 1 - alpha / 2], axis=0).T + np.sort(np.outer(shift, [1, 2]))
 
 
-def score_interval(resampled: np.ndarray, *, recordings: int, alpha: float) -> np.ndarray:
-    """Like `percentile_interval`, for scores between 0 and 1; one recording leaves all of that range open."""
+def score_interval(
+    observed: np.ndarray, resampled: np.ndarray, *, recordings: int, alpha: float
+) -> np.ndarray:
+    """Like `interval`, for scores between 0 and 1; one recording leaves all of that range open."""
     if recordings < 2:
         return np.array([[0.0, 1.0], [0.0, 1.0]])
     # If every clip is right, so is every resample. The exact binomial bound for such luck holds then.
     luck = (alpha / 2) ** (1 / recordings)
-    low, high = percentile_interval(resampled, alpha=alpha).T
-    return np.column_stack([np.minimum(low, luck), np.maximum(high, 1 - luck)])
+    low, high = interval(observed, resampled, alpha=alpha).T
+    return np.column_stack([np.minimum(low, luck), np.maximum(high, 1 - luck)]).clip(0, 1)
 
 
 def permutation_p(

@@ -119,11 +119,14 @@ def score_predictions(predictions: pd.DataFrame, classes: Sequence[str], *, seed
     tally = counts.count_by_group(
         reference, estimate, blocks, num_groups=blocks.max() + 1, num_classes=len(labels)
     )
+    totals = counts.count(reference, estimate, len(labels))
     accuracy_interval, f1_interval = resampling.score_interval(
-        resampling.bootstrap(tally, seed=seed), recordings=sources.nunique(), alpha=INTERVAL_ALPHA
+        counts.headline(totals),
+        resampling.bootstrap(tally, seed=seed),
+        recordings=sources.nunique(),
+        alpha=INTERVAL_ALPHA,
     ).tolist()
 
-    totals = counts.count(reference, estimate, len(labels))
     curves = probability_scores.roc_curves(reference, chances)
     areas = {labels[code]: probability_scores.area_under(curve) for code, curve in curves.items()}
     per_class = counts.class_scores(totals, labels).assign(

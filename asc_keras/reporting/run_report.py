@@ -45,12 +45,12 @@ def run_report(
         "The intervals come from resampling whole recordings. They show how far a score could move with "
         "other test recordings, not with another training."
     )
+    shown = {headline.name for headline in headlines} | {"Test recordings"}
+    others = {name: value for name, value in scores.summary().items() if name not in shown}
     sections = [
-        Section("Scores", [scores.summary(), about_intervals]),
+        Section("Scores", [about_intervals, others]),
         Section("Confusion matrix", _confusions(scores)),
-        Section(
-            "Scores by class", ["Each class against the rest; support is its test clips.", scores.per_class]
-        ),
+        Section("Scores by class", _by_class(scores)),
         Section("Scores by device", [] if scores.by_device is None else [scores.by_device]),
         Section("ROC curves and calibration", _probabilities(predictions, scores, classes)),
         Section("Most confident mistakes", _mistakes(predictions, classes)),
@@ -76,6 +76,14 @@ def _confusions(scores: Scores) -> list[Block]:
         }
     ).nlargest(CONFUSIONS_SHOWN, "clips")
     return [picture, "The most frequent confusions:", pairs] if len(pairs) else [picture]
+
+
+def _by_class(scores: Scores) -> list[Block]:
+    table = scores.per_class[["f1", *scores.per_class.columns.drop("f1")]]
+    about = "Each class against the rest; support is its number of test clips."
+    if len(table) <= score_plots.MOST_NAMED_CLASSES:
+        return [about, table]
+    return [f"{about} The weakest:", table.nsmallest(MISTAKES_SHOWN, "f1"), Folded("All classes", table)]
 
 
 def _probabilities(predictions: pd.DataFrame, scores: Scores, classes: Sequence[str]) -> list[Block]:

@@ -122,8 +122,8 @@ def plot_confusion(scores: Scores | pd.DataFrame, *, ax: Axes | None = None) -> 
     clips, size = confusion.to_numpy(), len(confusion)
     shares = clips / np.maximum(clips.sum(axis=1, keepdims=True), 1)
     ax = axes_or_new(ax, confusion_size(size))
-    image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    ax.figure.colorbar(image, cax=ax.inset_axes((1.02, 0, 0.03, 1)), label="Share of the true class")
+    image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    ax.figure.colorbar(image, ax=ax, aspect=35, pad=0.02, label="Share of the true class")
     if size > MOST_NAMED_CLASSES:
         return finish(ax, x="Predicted class (number)", y="True class (number)")
     ax.set_xticks(range(size), literals(confusion.columns), rotation=50, ha="right", rotation_mode="anchor")

@@ -9,7 +9,8 @@ from sklearn import metrics
 from support.predictions import made_up_predictions
 
 from asc_keras.errors import InputError
-from asc_keras.evaluation import resampling
+from asc_keras.evaluation import counts, resampling
+from asc_keras.evaluation.predictions import label_codes
 from asc_keras.evaluation.scores import macro_f1, score_predictions
 
 CLASSES = ["bus", "café/bar", "NA", "1"]
@@ -133,3 +134,19 @@ def test_scores_show_themselves_with_labels_as_text():
 def test_bad_tables_are_refused(spoil, cause):
     with pytest.raises(InputError, match=cause):
         score_predictions(spoil(two_class_table("ab", [1, 0])), ["a", "b"])
+
+
+def test_intervals_cover_the_true_scores_with_few_recordings_a_class():
+    classes = [str(number) for number in range(40)]
+    world = made_up_predictions(classes, clips=40_000, skill=2.8)
+    _, reference, estimate = label_codes(world, classes)
+    tally = counts.count_by_group(
+        reference, estimate, np.arange(40_000) // 4, num_groups=10_000, num_classes=40
+    )
+    truth, random, covered = counts.headline(resampling.total(tally)), np.random.default_rng(0), []
+    for seed in range(100):
+        test = tally[random.choice(10_000, 160, replace=False)]
+        observed, resampled = counts.headline(resampling.total(test)), resampling.bootstrap(test, seed=seed)
+        low, high = resampling.score_interval(observed, resampled, recordings=160, alpha=0.05).T
+        covered.append((low <= truth) & (truth <= high))
+    assert np.mean(covered, axis=0) == pytest.approx(0.95, abs=0.045)
