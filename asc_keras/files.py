@@ -1,16 +1,21 @@
 """Writing files whole or not at all, hashing them, and the local cache's place."""
 
+import errno
 import hashlib
 import json
 import os
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from asc_keras.progress import log
+
 PathLike = str | os.PathLike[str]
 PARTIAL_SUFFIX = ".partial"
+RETRY_PAUSES = (1, 2, 5, 10, 30, *[60] * 14)
 
 
 @contextmanager
@@ -31,9 +36,32 @@ def whole_file(path: PathLike) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
 
 
-def write_text(path: PathLike, text: str) -> None:
+def write_bytes(path: PathLike, contents: bytes) -> None:
     with whole_file(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
+        scratch.write_bytes(contents)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def patiently(write: Callable[[], object]) -> None:
+    """Repeat a write for up to a quarter of an hour while it fails as a mounted Drive does at times."""
+    for pause in RETRY_PAUSES:
+        try:
+            write()
+            return
+        except OSError as error:
+            if error.errno not in (errno.EIO, errno.ENOTCONN, errno.ETIMEDOUT, errno.ESTALE):
+                raise
+            log.warning(
+                "%s: %s. Trying again in %d s; remount the drive if need be.",
+                error.filename,
+                error.strerror,
+                pause,
+            )
+            time.sleep(pause)
+    write()
 
 
 def write_json(path: PathLike, value: Any, *, indent: int | None = 2) -> None:
@@ -55,3 +83,15 @@ def cache_folder(name: str) -> Path:
     folder = Path(os.environ.get("ASC_KERAS_CACHE") or Path.home() / ".cache" / "asc_keras") / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> str:
+    """In words, how stored settings differ from those wanted; empty if they do not."""
+    found = []
+    for name in {**stored, **wanted}:
+        old, new = stored.get(name), wanted.get(name)
+        if isinstance(old, Mapping) and isinstance(new, Mapping):
+            found.append(differences(old, new))
+        elif old != new:
+            found.append(f"{name} is {old!r} there, {new!r} here")
+    return "; ".join(filter(None, found))

@@ -7,10 +7,11 @@ MIN_SAMPLE_RATE = 1_000
 SAMPLE_RATE = 768_000
 CLASSES = 2_000
 TABLE_BYTES = 256 * 2**20
+INDEX_BYTES = 2**30
 PICKLE_BYTES = 8 * 2**30
 MODEL_BYTES = 2 * 2**30
 UNPACKED_ARCHIVE_BYTES = 64 * 2**30
-STACK_VALUES = 2**26  # in one piece, one model window or one mel filter bank
+STACK_VALUES = 2**26  # in one piece or one model window
 
 
 def require_at_most(amount: float, limit: float, what: str, error: type[InputError] = InputError) -> None:

@@ -31,3 +31,27 @@ def messages(caplog):
     logger.addHandler(caplog.handler)
     yield caplog
     logger.removeHandler(caplog.handler)
+
+
+@pytest.fixture(scope="session")
+def tiny_clips(tmp_path_factory):
+    """Three simulated scenes, five locations each, two takes a location."""
+    from asc_keras.data.simulated import simulate_scenes
+
+    folder = tmp_path_factory.mktemp("tiny") / "recordings"
+    return simulate_scenes(folder, scenes=("bus", "park", "street_traffic"), locations=5, takes=2, seconds=2)
+
+
+@pytest.fixture(scope="session")
+def tiny_store(tiny_clips, tmp_path_factory):
+    from asc_keras.workflows.features import extract_features
+
+    return extract_features(tiny_clips, tmp_path_factory.mktemp("tiny") / "store")
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tiny_store, tmp_path_factory):
+    """The default system, briefly trained. Shared by many tests: leave its folder as it is."""
+    from asc_keras.workflows.train import train
+
+    return train(tiny_store, tmp_path_factory.mktemp("tiny") / "run", epochs=12)

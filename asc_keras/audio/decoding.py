@@ -20,6 +20,11 @@ _CONTAINERS = (
 )
 _OPTIONS = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none", "max_size": str(2**18)}
 
+# Before version 19, PyAV fails on tags that are not UTF-8 unless told otherwise; 19 has no such option.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
+
 Block = tuple[np.ndarray, int]
 
 
@@ -54,7 +59,7 @@ def _decode(file: Any, name: str) -> Iterator[Block]:
         raise AudioError(f"{name} is a big-endian WAV, which is not supported; save it as a usual WAV.")
     file.seek(0)
     decoded_any = False
-    with av.open(file, "r", options=_OPTIONS, buffer_size=2**18, metadata_errors="ignore") as container:
+    with av.open(file, "r", options=_OPTIONS, buffer_size=2**18, **_LENIENT_TAGS) as container:
         if not container.streams.audio:
             raise AudioError(f"{name} has no audio track.")
         for frame in _float_frames(container, name):

@@ -1,0 +1,64 @@
+"""Running a Keras network on batches of windows, from any thread."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from asc_keras.backend import keras, tf
+from asc_keras.models.card import ModelCard
+from asc_keras.models.complexity import count_complexity
+from asc_keras.training.acceleration import accelerated
+from asc_keras.training.devices import Device, choose_device
+
+# Below this, lower precision saves less time than making its twin takes.
+_HEAVY_MACS = 10**9
+
+
+class KerasEngine:
+    """Heavy networks run in the device's lower precision, unless `exact`.
+
+    An `exact` engine also follows later changes to the model's weights.
+    """
+
+    def __init__(self, model: keras.Model, card: ModelCard, *, exact: bool = False) -> None:
+        self.model = model
+        self._device = choose_device()
+        self._card, self._exact = card, exact
+        self._function: Callable[[np.ndarray], Any] | None = None
+        self._lock = threading.Lock()
+
+    def __call__(self, windows: np.ndarray) -> np.ndarray:
+        with self._lock:
+            self._function = self._function or self._compile()
+        count = len(windows)
+        if self._device.xla:  # every new shape would compile again
+            windows = np.resize(windows, (1 << (count - 1).bit_length(), *windows.shape[1:]))
+        return np.asarray(self._function(windows), np.float32)[:count]
+
+    def _compile(self) -> Callable[[np.ndarray], Any]:
+        model, device = self.model, self._device
+        lower = not self._exact and device.precision != "float32"
+        if lower and count_complexity(model, frames=self._card.window).macs > _HEAVY_MACS:
+            model = accelerated(model, device)
+        return (
+            _jax_function(model)
+            if device.backend == "jax"
+            else _tensorflow_function(model, self._card, device)
+        )
+
+
+def _tensorflow_function(model: keras.Model, card: ModelCard, device: Device) -> Callable[[np.ndarray], Any]:
+    xla = device.xla and all(layer.supports_jit for layer in model.layers)
+    function = tf.function(lambda windows: model(windows, training=False), jit_compile=xla, autograph=False)
+    concrete = function.get_concrete_function(tf.TensorSpec((None, *card.window_shape)))
+    return lambda windows: concrete(tf.constant(windows))
+
+
+def _jax_function(model: keras.Model) -> Callable[[np.ndarray], Any]:
+    import jax
+
+    function = jax.jit(lambda *arguments: model.stateless_call(*arguments, training=False)[0])
+    groups = model.trainable_variables, model.non_trainable_variables
+    return lambda windows: function(*([variable.value for variable in group] for group in groups), windows)

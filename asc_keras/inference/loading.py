@@ -1,0 +1,64 @@
+"""Opening any saved model as a `SceneClassifier`, and saving a network of one's own as one."""
+
+from pathlib import Path
+from typing import Any
+
+from asc_keras.errors import InputError
+from asc_keras.features.store import FeatureStore, open_features
+from asc_keras.files import PathLike, write_bytes
+from asc_keras.inference.classifier import Engine, SceneClassifier
+from asc_keras.models.card import ModelCard
+from asc_keras.models.container import ModelFile, read_model_file
+
+MODEL_NAME = "model.h5"
+
+
+def load_classifier(model: PathLike | SceneClassifier, *, exact: bool = False) -> SceneClassifier:
+    """Open a `model.h5`, or the one in a run folder. Loading runs no code from the file.
+
+    A heavy network runs in the device's lower precision, which moves probabilities in the second or
+    third decimal; `exact` keeps float32.
+    """
+    if isinstance(model, SceneClassifier):
+        return model
+    file = read_model_file(model_path(model))
+    return SceneClassifier(file.card, _engine(file, exact=exact), trained_on=file.trained_on)
+
+
+def model_path(model: PathLike) -> Path:
+    path = Path(model)
+    if path.is_dir() and not (path / MODEL_NAME).exists():
+        folds = sorted(path.glob(f"fold-*/{MODEL_NAME}"))
+        raise InputError(
+            f"{path} holds no {MODEL_NAME}." + (f" Choose a fold, such as {folds[0]}." if folds else "")
+        )
+    return path / MODEL_NAME if path.is_dir() else path
+
+
+def _engine(file: ModelFile, *, exact: bool) -> Engine:
+    if file.card.kind == "keras":
+        from asc_keras.inference.keras_engine import KerasEngine
+        from asc_keras.models.saving import load_network
+
+        return KerasEngine(load_network(file), file.card, exact=exact)
+    from asc_keras.classical.restoring import restore_classical
+
+    try:
+        return restore_classical(file.card.kind, file.arrays).predict
+    except InputError as error:
+        raise InputError(f"{file.path} is damaged. {error}") from error
+
+
+def save_classifier(model: Any, path: PathLike, *, store: FeatureStore | PathLike) -> Path:
+    """Save a Keras model that you fitted on `make_dataset(store)`, so that `load_classifier` opens it."""
+    from asc_keras.models.saving import network_bytes
+    from asc_keras.training.networks import require_usable
+
+    store = open_features(store)
+    bands, piece_frames, channels = store.piece_shape
+    window = model.inputs[0].shape[2] or piece_frames
+    hop = window if window >= piece_frames else max(1, window // 2)
+    card = ModelCard(tuple(store.classes), store.settings, bands, channels, window, hop, system=model.name)
+    require_usable(model, card)
+    write_bytes(path, network_bytes(model, card))
+    return Path(path)

@@ -1,0 +1,44 @@
+"""Cutting a stack of any length into a model's windows, and pooling what the model says of them."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from asc_keras.features.pieces import fill
+
+SMALLEST_PROBABILITY = 1e-30
+
+
+def sliding_windows(parts: Iterable[np.ndarray], window: int, hop: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Each window's first frame and its `(bands, window, channels)`, from consecutive parts of a stack.
+
+    Windows start `hop` frames apart, and one more ends with the stack if at least a tenth of a window
+    is left over. A stack shorter than a window is repeated to fill one.
+    """
+    held: np.ndarray | None = None
+    held_from = start = 0
+    for part in parts:
+        held = part if held is None else np.concatenate([held, part], axis=1)
+        while start + window <= held_from + held.shape[1]:
+            yield start, held[:, start - held_from :][:, :window]
+            start += hop
+        passed = max(0, held.shape[1] - window)
+        held, held_from = held[:, passed:], held_from + passed
+    assert held is not None
+    if start == 0:
+        yield 0, fill(held, window)
+    elif 10 * (held_from - (start - hop)) >= window:
+        yield held_from, held
+
+
+def pooled(batches: Iterable[np.ndarray], rule: str) -> np.ndarray:
+    """One row of probabilities from batches of `(windows, classes)`, by a card's pooling rule."""
+    total, count = np.zeros(()), 0
+    for batch in batches:
+        values = batch.astype(np.float64)
+        total = total + (values if rule == "mean" else np.log(np.maximum(values, SMALLEST_PROBABILITY))).sum(
+            axis=0
+        )
+        count += len(batch)
+    weights = total if rule == "mean" else np.exp((total - total.max()) / count)
+    return weights / weights.sum()

@@ -1,0 +1,51 @@
+"""Fixed stock layers at the front of a network. They are linear, so they commute with mixup."""
+
+from typing import Any
+
+import numpy as np
+
+from asc_keras.backend import keras
+from asc_keras.features.deltas import REGRESSION_WEIGHTS
+
+
+def fixed(layer: Any, x: Any, *weights: np.ndarray) -> Any:
+    """Apply `layer` with these weights, which training leaves alone."""
+    layer.trainable = False
+    output = layer(x)
+    layer.set_weights(list(weights))
+    return output
+
+
+def averaged_channels(x: Any) -> Any:
+    channels = x.shape[-1]
+    if channels == 1:
+        return x
+    return fixed(keras.layers.Conv2D(1, 1, use_bias=False), x, np.full((1, 1, channels, 1), 1 / channels))
+
+
+def standardised(x: Any, mean: np.ndarray, variance: np.ndarray) -> Any:
+    """Standardise along the first axis after the batch."""
+    return keras.layers.Normalization(axis=1, mean=mean.tolist(), variance=variance.tolist())(x)
+
+
+def with_deltas(x: Any, method: str) -> Any:
+    """The layers' counterpart of `features.deltas.with_deltas`."""
+    if method == "difference":
+        first = _difference(x)
+        return keras.layers.Concatenate()([x, first, _difference(first)])
+    first = _slope(x)
+    return keras.layers.Concatenate()([_trim(x, 4, 4), _trim(first, 2, 2), _slope(first)])
+
+
+def _trim(x: Any, before: int, after: int) -> Any:
+    return keras.layers.Cropping2D(((0, 0), (before, after)))(x)
+
+
+def _difference(x: Any) -> Any:
+    change = keras.layers.Subtract()([_trim(x, 1, 0), _trim(x, 0, 1)])
+    return keras.layers.ZeroPadding2D(((0, 0), (1, 0)))(change)
+
+
+def _slope(x: Any) -> Any:
+    kernel = np.tile(REGRESSION_WEIGHTS[None, :, None, None], (1, 1, x.shape[-1], 1))
+    return fixed(keras.layers.DepthwiseConv2D((1, len(REGRESSION_WEIGHTS)), use_bias=False), x, kernel)

@@ -1,0 +1,45 @@
+"""Rewiring functional models."""
+
+from collections.abc import Callable
+from typing import Any
+
+from asc_keras.backend import keras
+
+
+def functional(model: keras.Model) -> keras.Model:
+    return keras.Model(model.inputs[0], model.outputs[0]) if isinstance(model, keras.Sequential) else model
+
+
+def walk(model: keras.Model, x: Any) -> list[tuple[Any, Any, Any]]:
+    """Apply a model's own layers to the symbolic tensor `x`; give each with its input and output."""
+    steps = []
+
+    def call(layer: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        steps.append((layer, inputs, layer(inputs, *args, **kwargs)))
+        return steps[-1][2]
+
+    model = functional(model)
+    inputs = keras.tree.pack_sequence_as(model.input, [x])
+    keras.models.clone_model(model, inputs, clone_function=lambda layer: layer, call_function=call)
+    return steps
+
+
+def replay(model: keras.Model, x: Any) -> Any:
+    """`model(x)`, but without nesting the model in whatever is built from the result."""
+    return walk(model, x)[-1][2]
+
+
+def rebuilt(model: keras.Model, make_layer: Callable[[Any, dict[str, Any]], Any]) -> keras.Model:
+    """A copy of a model and its weights, with each layer made by `make_layer(layer, its config)`."""
+    copy = keras.models.clone_model(
+        model, clone_function=lambda layer: make_layer(layer, layer.get_config()), recursive=True
+    )
+    copy.set_weights(model.get_weights())
+    return copy
+
+
+def in_float32(model: keras.Model) -> keras.Model:
+    """The model, or a copy of it if any layer has another dtype policy, which a file would keep."""
+    if all(layer.dtype_policy.name == "float32" for layer in model.layers):
+        return model
+    return rebuilt(model, lambda layer, config: type(layer).from_config({**config, "dtype": "float32"}))

@@ -1,0 +1,43 @@
+"""A faster twin of a network, with the same weights in the same order. Only the original is saved."""
+
+from typing import Any
+
+from asc_keras.backend import keras, tf
+from asc_keras.models.graph import rebuilt
+from asc_keras.training.devices import Device
+
+
+class FusedBatchNormalization(keras.layers.BatchNormalization):
+    """TensorFlow's single kernel, where Keras spells out a dozen passes over the feature maps."""
+
+    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
+        if not (training and self.trainable) or inputs.shape.rank != 4 or self.axis not in (-1, 3):
+            return super().call(inputs, training=training, mask=mask)
+        # `.value` is the float32 variable itself, which Keras would otherwise cast down.
+        scale = self.gamma._value if self.scale else tf.ones(inputs.shape[-1])
+        offset = self.beta._value if self.center else tf.zeros(inputs.shape[-1])
+        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
+            inputs, scale, offset, epsilon=self.epsilon
+        )
+        for moving, current in ((self.moving_mean, mean), (self.moving_variance, variance)):
+            moving.assign(moving._value * self.momentum + current * (1 - self.momentum))
+        return outputs
+
+
+def accelerated(model: keras.Model, device: Device) -> keras.Model:
+    """In the device's precision. What comes before the first trained layer, and the output, stay float32."""
+    layers = model.layers
+    first_trained = next((number for number, layer in enumerate(layers) if layer.trainable_weights), 0)
+    exact = {layer.name for layer in (*layers[:first_trained], layers[-1])}
+    fuse = device.kind == "CPU" and not device.xla
+
+    def make_layer(layer: Any, config: dict[str, Any]) -> Any:
+        kind = type(layer)
+        if fuse and kind is keras.layers.BatchNormalization:
+            kind = FusedBatchNormalization
+        recurrent = isinstance(layer, keras.layers.RNN | keras.layers.Bidirectional)
+        return kind.from_config(
+            {**config, "dtype": "float32" if layer.name in exact or recurrent else device.precision}
+        )
+
+    return rebuilt(model, make_layer)
