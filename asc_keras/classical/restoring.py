@@ -57,7 +57,7 @@ def _svm(arrays: Arrays, classes: int, inputs: int) -> Svm:
     vectors = int(counts.sum())
     return Svm(
         centre=_numbers(arrays, "centre", (inputs,)),
-        scale=_positives(arrays, "scale", (inputs,)),
+        projection=_numbers(arrays, "projection", (inputs, inputs)),
         cost=_positives(arrays, "cost", ()),
         gamma=_positives(arrays, "gamma", ()),
         support_vectors=_numbers(arrays, "support_vectors", (vectors, inputs)),

@@ -3,13 +3,14 @@
 import numpy as np
 
 from asc_keras.errors import InputError
-from asc_keras.features.descriptor_layout import CONTEXT, DESCRIPTOR_NAMES
+from asc_keras.features.descriptor_layout import CONTEXT, DESCRIPTOR_NAMES, MFCC_NAMES
 
 STATISTIC_NAMES = ("mean", "variance", "skewness", "first-derivative", "second-derivative")
 _SHARES = np.array([4, 1, 1, 1, 1]) / 8  # of a distance: the mean counts as much as all the movement about it
 _IS_DELTA = np.array([name.startswith("delta") for name in DESCRIPTOR_NAMES])
 _EDGE = CONTEXT + 1
 _LEAST_POWER = 1e-8
+_KNEES = np.array([0.002, 0.04, 0.04])  # a few zero crossings a frame, and two FFT bins in kilohertz
 
 
 def check_pieces(shape: tuple[int, ...]) -> None:
@@ -24,11 +25,14 @@ def inner_frames(pieces: np.ndarray) -> np.ndarray:
     """`(pieces, descriptors, frames, 1)` to float64 `(pieces, frames, descriptors)`, without the ends.
 
     A recording's abrupt start and end splatter its outer frames, which would rule the higher moments.
+    The last three descriptors are frequencies, and go on a scale that is logarithmic above a knee.
     """
     if not np.isfinite(pieces).all():
         raise InputError("The frame descriptors hold values that are not finite numbers.")
     edge = _EDGE if pieces.shape[2] > 4 * _EDGE else 0
-    return pieces[:, :, edge : pieces.shape[2] - edge, 0].astype(np.float64).swapaxes(1, 2)
+    frames = pieces[:, :, edge : pieces.shape[2] - edge, 0].astype(np.float64).swapaxes(1, 2)
+    frames[..., len(MFCC_NAMES) :] = np.arcsinh(frames[..., len(MFCC_NAMES) :] / _KNEES)
+    return frames
 
 
 def statistics(frames: np.ndarray) -> np.ndarray:

@@ -7,14 +7,14 @@ from scipy.special import logsumexp
 
 
 class Svm(NamedTuple):
-    """Support vectors sorted by class, `support_counts` of each; inputs become `(x - centre) / scale`.
+    """Support vectors sorted by class, `support_counts` of each; inputs become `(x - centre) @ projection`.
 
     `coefficients[v, j]` is vector v's weight for its own class against class j, and `intercepts[i, j]`
     the offset in favour of class i against class j.
     """
 
     centre: np.ndarray
-    scale: np.ndarray
+    projection: np.ndarray
     cost: np.ndarray
     gamma: np.ndarray
     support_vectors: np.ndarray
@@ -24,7 +24,7 @@ class Svm(NamedTuple):
 
     def margins(self, inputs: np.ndarray) -> np.ndarray:
         """`(pieces, classes, classes)`: the decision value of each class against each other."""
-        distances = squared_distances((inputs - self.centre) / self.scale, self.support_vectors)
+        distances = squared_distances((inputs - self.centre) @ self.projection, self.support_vectors)
         kernel = np.exp(-self.gamma * distances)
         return kernel_margins(kernel, self.support_counts, self.coefficients, self.intercepts)
 

@@ -17,18 +17,21 @@ _MOST_STATES = 64
 class SvmHmmRecipe:
     """An HMM a class, and an RBF SVM on the HMMs' scores and the selected descriptors' statistics.
 
-    The grid is `costs` (C) by `gammas` by `hmm_weights`. Inputs are standardised and a gamma is divided
-    by their number; a weight is the HMM scores' share of the distance between two pieces. Where the data
-    allow no search, the middle of each is taken. Selection sees at most `selection_pieces` pieces and the
-    search `search_pieces`; an HMM learns from at most `max_frames` frames, one in every `frame_step`.
+    The grid is `costs` (C) by `gammas` by `hmm_weights`. Inputs are scaled to a total variance of one, of
+    which a weight is the HMM scores' share. Where the data allow no search, the middle of each is taken.
+    `whitening`, from 0 (off) to below 1, damps the statistics' variation within classes.
+
+    Selection sees at most `selection_pieces` pieces and the search `search_pieces`; an HMM learns from at
+    most `max_frames` frames, one in every `frame_step`.
     """
 
     selection: str | None = "backward"
     hmm: bool = True
     states: int = 4
     costs: tuple[float, ...] = (1.0, 10.0, 100.0)
-    gammas: tuple[float, ...] = (0.03, 0.1, 0.3, 1.0)
+    gammas: tuple[float, ...] = (0.1, 0.3, 1.0)
     hmm_weights: tuple[float, ...] = (0.1, 0.25, 0.5)
+    whitening: float = 0.25
     iterations: int = 10
     frame_step: int = 4
     max_frames: int = 20_000
@@ -38,6 +41,8 @@ class SvmHmmRecipe:
     def __post_init__(self) -> None:
         if self.selection not in SELECTIONS:
             raise InputError(f"Expected selection to be one of {SELECTIONS}, received {self.selection!r}.")
+        if not 0 <= self.whitening < 1:
+            raise InputError(f"Expected whitening from 0 to below 1, received {self.whitening!r}.")
         _require_counts(self, "states", most=_MOST_STATES)
         _require_counts(self, "iterations", "frame_step", "max_frames", "selection_pieces", "search_pieces")
         for name, bound in (("costs", math.inf), ("gammas", math.inf), ("hmm_weights", 1)):

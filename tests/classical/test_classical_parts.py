@@ -14,7 +14,7 @@ from asc_keras.classical.inner_folds import calibrate, even_sample, inner_splits
 from asc_keras.classical.likelihoods import FrameModels
 from asc_keras.classical.summaries import inner_frames, statistics
 from asc_keras.classical.svm import Svm, coupled_logits
-from asc_keras.classical.svm_training import pairwise_arrays
+from asc_keras.classical.svm_training import pairwise_arrays, within_class_whitening
 from asc_keras.systems.classical import SvmHmmRecipe
 
 
@@ -34,9 +34,14 @@ def test_statistics_equal_scipys(rng):
 
 
 def test_only_long_pieces_lose_their_ends():
-    piece = np.arange(30.0).reshape(1, 1, 30, 1)
-    assert inner_frames(piece).ravel().tolist() == list(range(5, 25))
-    assert inner_frames(piece[:, :, :3]).ravel().tolist() == [0, 1, 2]
+    piece = np.tile(np.arange(30.0)[:, None], (1, 42, 1, 1))
+    assert inner_frames(piece)[0, :, 0].tolist() == list(range(5, 25))
+    assert inner_frames(piece[:, :, :3])[0, :, 0].tolist() == [0, 1, 2]
+
+
+def test_frequencies_go_on_a_logarithmic_scale():
+    low, high = inner_frames(np.tile([[0.5], [2.0]], (1, 42, 1, 1)))[0]
+    np.testing.assert_allclose(high - low, [1.5] * 39 + [np.log(4)] * 3, atol=0.01)
 
 
 def test_hmm_scores_equal_hmmlearns_even_for_outliers(rng):
@@ -84,11 +89,21 @@ def test_svm_margins_equal_scikit_learns(rng, classes):
     labels = rng.integers(classes, size=60)
     inputs, unseen = rng.normal(labels[:, None], size=(60, 3)), rng.normal(size=(9, 3))
     machine = SVC(C=3, gamma=0.4, decision_function_shape="ovo").fit((inputs - 1) / 2, labels)
-    svm = Svm(np.ones(3), np.full(3, 2), 3, 0.4, machine.support_vectors_, *pairwise_arrays(machine))
+    svm = Svm(np.ones(3), np.eye(3) / 2, 3, 0.4, machine.support_vectors_, *pairwise_arrays(machine))
     expected = machine.decision_function((unseen - 1) / 2).reshape(9, -1) * (-1 if classes == 2 else 1)
     first, second = np.triu_indices(classes, 1)
     np.testing.assert_allclose(svm.margins(unseen)[:, first, second], expected, atol=1e-9)
     np.testing.assert_allclose(svm.margins(unseen)[:, second, first], -expected, atol=1e-9)
+
+
+def test_full_whitening_makes_classes_round(rng):
+    labels = np.arange(200) % 2
+    noise = rng.normal(size=(200, 10)) @ rng.normal(size=(10, 10))
+    values = noise + 5 * labels[:, None]
+    points = values @ within_class_whitening(values.reshape(200, 2, 5), labels, strength=1 - 1e-9)
+    within = np.cov(points[labels == 0].T) + np.cov(points[labels == 1].T)
+    np.testing.assert_allclose(within / within[0, 0], np.eye(10), atol=1e-3)
+    assert points.var(axis=0).sum() == pytest.approx(1)
 
 
 def test_coupling_recovers_probabilities_from_their_odds(rng):

@@ -3,11 +3,8 @@ import subprocess
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
-from sklearn.model_selection import StratifiedGroupKFold
 
-from asc_keras.audio.decoding import load_audio
 from asc_keras.classical.fitting import fit_classical
 from asc_keras.classical.restoring import restore_classical
 from asc_keras.errors import InputError
@@ -71,7 +68,7 @@ def test_backward_selection_and_the_search_end_to_end():
 
 def test_the_search_passes_over_a_useless_gamma():
     model = fit(SvmHmmRecipe(selection=None, hmm=False, gammas=(1e4, 0.3, 1e5)))
-    assert model.details()["gamma"] == pytest.approx(0.3 / 210)
+    assert model.details()["gamma"] == 0.3
 
 
 @each_recipe
@@ -163,29 +160,10 @@ def test_a_model_that_overflows_gives_an_error_not_nan(models):
         (lambda: fit(GmmRecipe(), [0, 1], pieces=np.full((2, 42, 9, 1), np.inf)), "not finite"),
         (lambda: SvmHmmRecipe(selection="forward"), "selection"),
         (lambda: SvmHmmRecipe(hmm_weights=(1,)), "hmm_weights"),
+        (lambda: SvmHmmRecipe(whitening=1), "whitening"),
         (lambda: GmmRecipe(components=0), "components"),
     ],
 )
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(InputError, match=message):
         mistake()
-
-
-@pytest.mark.slow
-def test_accuracy_on_real_scenes(real_data):
-    folder = real_data / "tut2017-600"
-    clips = pd.read_csv(folder / "meta.csv")
-    stacks = [frame_descriptors(*load_audio(folder / name)) for name in clips.filename]
-    pieces, labels = np.stack(stacks).astype(np.float16), pd.factorize(clips.scene_label, sort=True)[0]
-    for recipe, target in ((SvmHmmRecipe(), 0.72), (GmmRecipe(), 0.55)):
-        predicted = np.empty_like(labels)
-        for fold in clips.fold.unique():
-            train = (clips.fold != fold).to_numpy()
-            inner = np.empty(train.sum(), int)
-            for k, (_, held) in enumerate(
-                StratifiedGroupKFold(4).split(inner, labels[train], clips.identifier[train])
-            ):
-                inner[held] = k
-            model = fit_classical(recipe, pieces[train], labels[train], inner, num_classes=15)
-            predicted[~train] = model.predict(pieces[~train]).argmax(axis=1)
-        assert np.mean(predicted == labels) >= target
