@@ -165,8 +165,7 @@ class Comparison:
             if isinstance(content, pd.DataFrame):
                 write_csv(folder / name, content)
             else:
-                with files.whole_file(folder / name) as scratch:
-                    scratch.write_bytes(content)
+                files.write_bytes(folder / name, content)
         return folder / "report.html"
 
 

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import jinja2
 import pandas as pd
@@ -32,7 +32,7 @@ class Folded:
 
 
 # A paragraph, a table, a list of named facts, a picture, or pictures side by side.
-Block = str | pd.DataFrame | Mapping[str, str] | Picture | list[Picture] | Folded
+Block: TypeAlias = str | pd.DataFrame | Mapping[str, str] | Picture | list[Picture] | Folded
 
 
 @dataclass(frozen=True)

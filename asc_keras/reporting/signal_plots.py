@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import scipy.fft
@@ -34,7 +35,11 @@ def plot_waveform(waveform: ArrayLike, sample_rate: int, *, ax: Axes | None = No
         extremes = np.column_stack(
             [np.minimum.reduceat(samples, starts), np.maximum.reduceat(samples, starts)]
         )
-        style = line_style(5 * number) | {"linestyle": "-", "alpha": 0.7 if number else 1, "linewidth": 0.8}
+        style: dict[str, Any] = line_style(5 * number) | {
+            "linestyle": "-",
+            "alpha": 0.7 if number else 1,
+            "linewidth": 0.8,
+        }
         ax.plot(starts.repeat(2) / sample_rate, extremes.ravel(), label=name, **style)
     ax.set_xlim(0, channels.shape[1] / sample_rate)
     return finish(ax, x="Time (s)", y="Amplitude (full scale is 1)", legend=1 < len(channels) <= 8)

@@ -117,7 +117,11 @@ def _read_run(folder: Path) -> _Run:
         recording="" if identifiers is None else identifiers,
     )
     return _Run(
-        name, short_digest(metrics.get("settings", str(folder))), str(metrics.get("seed")), folder, answers
+        name,
+        short_digest([metrics.get("settings", str(folder)), metrics.get("features")]),
+        str(metrics.get("seed")),
+        folder,
+        answers,
     )
 
 
@@ -148,6 +152,13 @@ def _grouped(runs: Sequence[_Run]) -> tuple[Systems, list[str]]:
         averaged += [f"{name} ({len(seeds)})"] if len(seeds) > 1 else []
     notes = [f"Folds were pooled for {some(dict.fromkeys(pooled), 8)}."] if pooled else []
     notes += [f"Scores are means over the seeds of {some(averaged, 8)}."] if averaged else []
+    for name, seeds in systems.items():
+        if strange := sorted(
+            {label for run in seeds for label in {*run["predicted"]} - {*run["scene_label"]}}
+        ):
+            notes.append(
+                f"{name} predicts labels that no test clip has, which count as wrong: {some(strange)}."
+            )
     if repeated := max(run["clip"].duplicated().sum() for seeds in systems.values() for run in seeds):
         notes.append(f"{repeated:,} clips were tested more than once, and count each time.")
     return systems, notes

@@ -1,6 +1,7 @@
 """Predictions in DCASE's format (a file name and a label a line), and their reference labels."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -39,9 +40,11 @@ def is_reference(path: Path) -> bool:
 
 def lists_clips(rows: Rows) -> bool:
     """Whether a table's rows are clips, and not classes with their scores."""
-    return is_header(rows[0]) or any(
-        cell.lower().endswith(AUDIO_SUFFIXES + STACK_SUFFIXES) for cell in rows[-1]
-    )
+    return is_header(rows[0]) or any(map(_is_file_name, rows[-1]))
+
+
+def _is_file_name(cell: str) -> bool:
+    return cell.lower().endswith(AUDIO_SUFFIXES + STACK_SUFFIXES)
 
 
 def find_reference(paths: Sequence[Path]) -> Path | None:
@@ -87,18 +90,23 @@ def read_answers(path: Path, reference: pd.DataFrame | None) -> pd.DataFrame:
         return _labelled_answers(path, [row[at] for row in rows[1:] if row != rows[0]])
     if reference is None:
         raise InputError(f"{path} holds predictions, but no reference labels (such as meta.txt) were given.")
-    if is_header(rows[0]):
-        listed = read_manifest(path)
-    else:
-        name = _column(rows, ("filename", "file")) if at is not None else None
-        pairs = [
-            (row[name or 0], row[1 if at is None else at]) for row in rows[at is not None :] if len(row) > 1
-        ]
-        listed = pd.DataFrame(pairs, columns=["filename", "scene_label"], dtype=str)
-        listed["filename"] = listed["filename"].str.replace("\\", "/")
+    listed = read_manifest(path) if is_header(rows[0]) else _files_and_labels(rows, at, path)
     predicted = _one_row_a_file(listed, path)["scene_label"]
     truth = reference.iloc[_positions(predicted.index, reference.index, path)]
     return _answers(truth.assign(clip=truth.index, predicted=predicted.to_numpy()), path)
+
+
+def _files_and_labels(rows: Rows, label_at: int | None, path: Path) -> pd.DataFrame:
+    """DCASE's layout has no header, and may go on with probabilities. `label_at` is from a header."""
+    body = rows if label_at is None else rows[1:]
+    if not body or len(rows[0]) < 2:
+        raise InputError(f"{path} needs a file name and a predicted label in each row.")
+    file_at = next((at for at, cell in enumerate(body[-1]) if _is_file_name(cell)), 0)
+    label_at = int(file_at == 0) if label_at is None else label_at
+    return pd.DataFrame(
+        [(row[file_at].replace("\\", "/"), row[label_at]) for row in body],
+        columns=["filename", "scene_label"],
+    )
 
 
 def _labelled_answers(path: Path, predicted: list[str]) -> pd.DataFrame:
@@ -123,16 +131,20 @@ def _answers(table: pd.DataFrame, path: Path) -> pd.DataFrame:
         if len(gaps := table["clip"][table[column] == ""]):
             raise InputError(f"{path}: there is no {what} label for {some(gaps)}.")
     known = table["scene_label"].unique()
-    spellings = {label.casefold(): label for label in known}
+    spellings = {_spelling(label): label for label in known}
     if len(spellings) < len(known):
-        twins = sorted(label for label in known if spellings[label.casefold()] != label)
+        twins = sorted(label for label in known if spellings[_spelling(label)] != label)
         raise InputError(f"The reference labels of {path} spell {some(twins)} in several ways.")
-    predicted = table["predicted"].map(lambda label: spellings.get(label.casefold(), label))
+    predicted = table["predicted"].map(lambda label: spellings.get(_spelling(label), label))
     if not predicted.isin(known).any():
         raise InputError(f"{path} predicts {some(predicted.unique())}, but the reference has {some(known)}.")
     return table.assign(predicted=predicted)[["clip", "scene_label", "predicted", "recording"]].reset_index(
         drop=True
     )
+
+
+def _spelling(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
 
 
 def _positions(names: pd.Index, known: pd.Index, path: Path) -> list[int]:

@@ -41,8 +41,8 @@ def score_table(rows: Rows, where: str) -> tuple[pd.DataFrame, list[str]]:
         raise InputError(f"{where} has no rows of scores.")
     if _word(header[0]) in _SYSTEM_NAMES:
         header, *body = map(list, zip(["class", *header[1:]], *body, strict=True))
-    seeded = [position for position, name in enumerate(header) if _word(name) == "seed"]
-    header, *body = ([cell for at, cell in enumerate(row) if at not in seeded] for row in [header, *body])
+    used, remarks = _used_columns(header, body)
+    header, *body = ([row[at] for at in used] for row in [header, *body])
     if not _names_rows(header, body):
         header, body = ["row", *header], [[str(number), *row] for number, row in enumerate(body, 1)]
     _require_header(header, where)
@@ -52,6 +52,7 @@ def score_table(rows: Rows, where: str) -> tuple[pd.DataFrame, list[str]]:
     scores = [[_score(row, at, header, where) for at in range(1, len(header))] for row in body]
     table = pd.DataFrame(scores, pd.Index([row[0] for row in body], name=header[0] or "class"), header[1:])
     notes = [f"Left out of {where} as summaries: {some(summaries)}."] if summaries else []
+    notes += [f"Left out of {where} as columns without scores: {some(remarks)}."] if remarks else []
     if summary_columns := [name for name in table if _SUMMARY_ROW.fullmatch(_word(name))]:
         notes.append(f"Left out of {where} as summary columns: {some(summary_columns)}.")
         table = table.drop(columns=summary_columns)
@@ -79,6 +80,21 @@ def _number(cell: str) -> float:
     with suppress(ValueError):
         return parse_number(cell[:-1]) / 100 if cell.endswith("%") else parse_number(cell)
     return np.nan
+
+
+def _used_columns(header: list[str], body: Rows) -> tuple[list[int], list[str]]:
+    """The positions of the rows' names and then of the scores, and the headers of columns of remarks."""
+    used = [at for at, name in enumerate(header) if _word(name) != "seed"]
+    texts = [at for at in used if _is_text([row[at] for row in body])]
+    named = [at for at in used if (header[at] or not at) and _ROW_NAMES.fullmatch(_word(header[at]))]
+    first = ([at for at in named if at in texts] or texts or named or used)[:1]
+    remarks = [at for at in dict.fromkeys(texts + named) if at not in first]
+    return first + [at for at in used if at not in first + remarks], [header[at] for at in remarks]
+
+
+def _is_text(cells: list[str]) -> bool:
+    """Words, as against numbers that are spelled badly."""
+    return any(cells) and all(cell[0].isalpha() for cell in cells if cell)
 
 
 def _names_rows(header: list[str], body: Rows) -> bool:

@@ -51,6 +51,7 @@ def outputs(tmp_path):
         CLEAN,
         "\ufeffF1 by class\r\n\r\nScene;a;b\r\nbus;0,5;0,25\r\n;;\r\npark;0,75;1\r\n",
         ",a,b\nbus,50%,25 %\npark,75%,100%\nAverage,62.5%,62.5%\nAverage rank,1.5,1.5\n",
+        "remark,a,b,scene\nchecked,0.5,0.25,bus\n,0.75,1,park\n",
         "a,b\n0.5,0.25\n0.75,1\n",
         "klasse,a,b\n3,0.5,0.25\n7,0.75,1\n",
         "system,bus,park,mean\na,0.5,0.75,0.625\nb,0.25,1,0.625\n",
@@ -204,6 +205,13 @@ def test_files_with_both_labels_need_no_reference(tmp_path):
 def test_bad_prediction_files(tmp_path, outputs, spoil, cause):
     with pytest.raises(InputError, match=f"bad.txt.*{cause}"):
         compare(saved_lines(tmp_path / "bad.txt", spoil(outputs[0])))
+
+
+def test_labels_first_and_labels_that_the_reference_lacks(tmp_path, outputs):
+    table = outputs[0].assign(predicted=["zoo", *outputs[0]["scene_label"][1:].str.normalize("NFD")])
+    comparison = compare(saved_lines(tmp_path / "a.txt", table, ["predicted", "filename"]))
+    assert comparison.clips.scores["accuracy"]["a"] == pytest.approx(119 / 120)
+    assert comparison.notes == ("a predicts labels that no test clip has, which count as wrong: zoo.",)
 
 
 def test_a_missing_or_doubtful_reference(tmp_path, outputs):
