@@ -88,7 +88,8 @@ def _pairwise(ranking: Ranking) -> str:
         return _powerless("The pairwise Wilcoxon tests", smallest_p, alpha, cause)
     found = (ranking.wilcoxon["p_holm"] <= alpha).sum()
     return (
-        f"Pairwise Wilcoxon tests with Holm's correction tell {found or 'none'} of the {pairs} pairs apart."
+        "As a second opinion, pairwise Wilcoxon tests with Holm's correction tell "
+        f"{found or 'none'} of the {pairs} pairs apart."
     )
 
 

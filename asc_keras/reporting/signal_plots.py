@@ -235,4 +235,7 @@ def _show(
         )
     image = ax.imshow(values, origin="lower", aspect="auto", extent=extent, cmap=colours, norm=norm)
     if label:
-        ax.figure.colorbar(image, ax=ax, label=label, pad=0.02)
+        bar = ax.figure.colorbar(image, ax=ax, label=label, pad=0.02)
+        if isinstance(norm, PowerNorm):  # evenly spaced values would crowd at the top
+            marks = list(norm.inverse(np.linspace(0, 1, 5)))
+            bar.set_ticks(marks, labels=[f"{mark:.2g}" for mark in marks])
