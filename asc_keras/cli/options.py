@@ -10,3 +10,4 @@ copy = click.option(
     "--copy", metavar="FOLDER", help="Your own copy of a named data set, unpacked or as archives."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+scheduler = click.option("--scheduler", "client", metavar="ADDRESS", help="Work on this Dask cluster.")

@@ -27,9 +27,10 @@ def quickstart(out: str) -> None:
 @options.system
 @options.group_by
 @options.copy
-def features(source: str, out: str, system: str, group_by: str | None, copy: str | None) -> None:
+@options.scheduler
+def features(source: str, out: str, **settings: Any) -> None:
     """Extract what a system trains on. Run again, it does only what is missing."""
-    click.echo(asc.extract_features(source, out, system=system, group_by=group_by, copy=copy))
+    click.echo(asc.extract_features(source, out, **settings))
 
 
 @click.command()

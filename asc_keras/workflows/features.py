@@ -1,6 +1,9 @@
 """From any source to the feature store that a system needs."""
 
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -10,11 +13,13 @@ from asc_keras.features.extraction import Target, extract_stores, require_settin
 from asc_keras.features.precomputed import holds_stacks
 from asc_keras.features.settings import FeatureSettings
 from asc_keras.features.store import FeatureStore, is_store, open_features
-from asc_keras.files import PathLike
+from asc_keras.features.survey import sample_rows, usual_format
+from asc_keras.files import PathLike, short_digest
 from asc_keras.systems.system import System
 from asc_keras.systems.table import get_system
+from asc_keras.workflows.cluster import Cluster, connected
 
-Source = PathLike | pd.DataFrame | FeatureStore
+Source: TypeAlias = PathLike | pd.DataFrame | FeatureStore
 
 
 def extract_features(
@@ -25,16 +30,25 @@ def extract_features(
     settings: FeatureSettings | None = None,
     group_by: str | None = None,
     copy: PathLike | None = None,
+    client: Any = None,
 ) -> FeatureStore:
     """Extract what `system` trains on into the store `out`. Run again, it does only what is missing.
 
     `settings` takes the place of the system's own. For precomputed stacks it tells how they were
-    made, so that models trained on them can take audio.
+    made, so that models trained on them can take audio. `client` is a Dask client or a scheduler's address.
     """
     if is_store(source):
         raise InputError(f"{source} is a feature store already; train on it as it is.")
     clips = load_clips(source, group_by=group_by, copy=copy)
-    return extract_stores(clips, [target_for(get_system(system), clips, out, settings)])[0]
+    target = target_for(get_system(system), clips, out, settings)
+    with connected(client) as cluster:
+        return _extracted(clips, [target], cluster)[0]
+
+
+def _extracted(clips: pd.DataFrame, targets: Sequence[Target], cluster: Cluster | None) -> list[FeatureStore]:
+    if cluster:  # a worker that lacks the files would report each as unreadable
+        cluster.require_shared([path for path in clips["path"].iloc[sample_rows(len(clips))[:5]] if path])
+    return extract_stores(clips, targets, executor=cluster)
 
 
 def target_for(
@@ -66,3 +80,26 @@ def store_for(system: System, source: pd.DataFrame | FeatureStore, folder: Path)
     if store.settings is None and system.features and system.features.kind != "log-mel":
         raise InputError(f"{system.name} needs frame descriptors from audio, not precomputed log-mel stacks.")
     return store
+
+
+def shared_stores(
+    systems: Sequence[System],
+    source: pd.DataFrame | FeatureStore,
+    folder: Path,
+    *,
+    cluster: Cluster | None = None,
+) -> list[FeatureStore]:
+    """A store for each system, from one pass over the audio. `folder` holds one for each feature setting."""
+    stores = [source] * len(systems)
+    if isinstance(source, pd.DataFrame):
+        audio = None if holds_stacks(source) else usual_format(source)
+        wanted = [audio.settings(system.features) if audio else None for system in systems]
+        targets = {}
+        for settings in wanted:
+            users = [system for system, own in zip(systems, wanted, strict=True) if own == settings]
+            copies = dict.fromkeys(copy for system in users for copy in system.deformations)
+            name = f"{settings.kind}-{short_digest(asdict(settings))[:8]}" if settings else "stacks"
+            targets[settings] = Target(folder / name, settings, tuple(copies))
+        filled = dict(zip(targets, _extracted(source, list(targets.values()), cluster), strict=True))
+        stores = [filled[settings] for settings in wanted]
+    return [store_for(system, store, folder) for system, store in zip(systems, stores, strict=True)]

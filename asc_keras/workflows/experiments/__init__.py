@@ -1,0 +1,1 @@
+"""Experiments: many systems trained on one source, and the tables and figures that compare them."""
