@@ -1,7 +1,7 @@
 """Decoding any audio file in blocks, so that memory does not grow with its length."""
 
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
@@ -26,6 +26,10 @@ _LENIENT_TAGS: dict[str, Any] = (
 )
 
 Block = tuple[np.ndarray, int]
+
+# Once a large block has been freed, glibc reuses memory of that size in place of asking the system
+# for fresh pages each time, which would otherwise take a third of an extraction.
+np.empty(30 * 2**20, np.uint8)
 
 
 def decode_blocks(source: PathLike | IO[bytes], *, name: str | None = None) -> Generator[Block, None, None]:
@@ -59,7 +63,9 @@ def _decode(file: Any, name: str) -> Iterator[Block]:
         raise AudioError(f"{name} is a big-endian WAV, which is not supported; save it as a usual WAV.")
     file.seek(0)
     decoded_any = False
-    with av.open(file, "r", options=_OPTIONS, buffer_size=2**18, **_LENIENT_TAGS) as container:
+    # A WAV's header says everything, and probing its first seconds takes as long as decoding them.
+    options = {**_OPTIONS, "probesize": "32"} if magic in (b"RIFF", b"RF64") else _OPTIONS
+    with av.open(file, "r", options=options, buffer_size=2**18, **_LENIENT_TAGS) as container:
         if not container.streams.audio:
             raise AudioError(f"{name} has no audio track.")
         for frame in _float_frames(container, name):
@@ -72,24 +78,28 @@ def _decode(file: Any, name: str) -> Iterator[Block]:
         raise AudioError(f"{name} holds no audio samples.")
 
 
-def _float_frames(container: Any, name: str) -> Iterator[av.AudioFrame]:
+def _float_frames(container: Any, name: str) -> Iterator[Any]:
     stream = container.streams.audio[0]
     if stream.codec_context is None:
         raise AudioError(f"{name} uses a sample format or codec that is not supported.")
     check_format(stream.sample_rate, stream.channels, name)
     stream.codec_context.thread_count = 1  # files are decoded side by side instead
-    converter = av.AudioResampler(format="flt", frame_size=BLOCK_SAMPLES)
+    gathered, converter = av.AudioFifo(), av.AudioResampler(format="flt")
     for packet in container.demux(stream):
-        frames = []
-        with suppress(av.InvalidDataError):  # a file cut off mid-packet still gives the rest
+        try:
             frames = packet.decode()
+        except av.InvalidDataError:  # a file cut off mid-packet still gives the rest
+            continue
         for frame in frames:
+            frame.pts = None  # samples count, not time stamps
             try:
-                converted = converter.resample(frame)
+                gathered.write(frame)
             except ValueError as error:
                 raise AudioError(f"{name} changes its sample rate or channels part of the way in.") from error
-            yield from converted
-    yield from converter.resample(None)
+        while gathered.samples >= BLOCK_SAMPLES:
+            yield from converter.resample(gathered.read(BLOCK_SAMPLES))
+    if gathered.samples:
+        yield from converter.resample(gathered.read())
 
 
 def check_format(sample_rate: float, channels: int, name: str) -> None:

@@ -52,5 +52,5 @@ def evaluate(model: str, source: str, as_json: bool, **settings: Any) -> None:
         click.echo(json.dumps({**result.scores.to_dict(), **counts}))
     else:
         click.echo(
-            f"{result.scores}\n\n{result.left_out} clips left out as heard in training; {result.skipped} skipped."
+            f"{result.scores}\n\n{result.left_out} clips left out as trained on; {result.skipped} skipped."
         )

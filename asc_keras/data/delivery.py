@@ -1,7 +1,7 @@
 """Bringing the clips' audio to the extraction, from plain files or archive by archive."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
@@ -24,7 +24,7 @@ from asc_keras.data.folders import AUDIO_SUFFIXES
 Openers = dict[str, Callable[[], BinaryIO]]
 
 
-def deliver(clips: pd.DataFrame, listings: dict[str, list[str]]) -> Iterator[Openers]:
+def deliver(clips: pd.DataFrame, listings: dict[str, list[str]]) -> Generator[Openers, None, None]:
     """Yield groups of files, each a dict from `filename` to a thread-safe opener. Finish one before the next.
 
     Plain files come first, in the table's order, then each archive's in the order of their names.

@@ -1,6 +1,5 @@
 """Splits that keep each recording on one side."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,9 +42,7 @@ def recording_groups(clips: pd.DataFrame) -> np.ndarray:
     return pd.factorize(components[: len(clips)])[0]
 
 
-def grouped_folds(
-    labels: Sequence[object] | np.ndarray, groups: np.ndarray, *, count: int, seed: int = 0
-) -> np.ndarray:
+def grouped_folds(labels: np.ndarray, groups: np.ndarray, *, count: int, seed: int = 0) -> np.ndarray:
     """A fold from 0 to `count - 1` for each clip, stratified, with groups kept whole.
 
     The only group of a class gets -1: it can only ever be trained on. This is not scikit-learn's
@@ -91,7 +88,7 @@ def split_clips(clips: pd.DataFrame, *, fold: int | None = None, keep_split: boo
             train, left_out = train[~shared], train[shared]
     if "identifier" not in clips or (clips["identifier"].fillna("") == "").any():
         notes.append(
-            "It is not known for every file which recording or place it came from, so those files count as "
+            "It is not known for every file which recording it came from, so those files count as "
             "independent. If some belong together, the scores are too high: give an identifier, or group_by."
         )
     labels = clips["scene_label"].to_numpy()

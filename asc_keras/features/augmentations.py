@@ -84,6 +84,19 @@ class RandomGain:
 
 
 @dataclass(frozen=True)
+class BandShift:
+    """Move each example up or down by at most a share `reach` of the bands, repeating the edge."""
+
+    reach: float = 1 / 128
+
+    def __call__(self, batch: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        count, bands = batch.shape[:2]
+        most = int(self.reach * bands)
+        rows = np.clip(np.arange(bands) + rng.integers(-most, most + 1, (count, 1)), 0, bands - 1)
+        return batch[np.arange(count)[:, None], rows]
+
+
+@dataclass(frozen=True)
 class RandomFrequencyResponse:
     """Colour each example as another microphone would: a smooth random curve over the bands.
 

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, dataclass, replace
@@ -131,9 +131,9 @@ def _new_index(clips: pd.DataFrame, wanted: FeatureSettings | None) -> Index:
 
 
 def _fingerprints(clips: pd.DataFrame) -> list[str]:
-    """For each clip, a text that changes when its file does. A named data set's files never change."""
+    """For each clip, a text that changes when its file does. Files in a published archive never change."""
     origins = list(zip(clips["path"], clips.get("dataset", [""] * len(clips)), strict=True))
-    found = {(path, name): _published(name) if name else _fingerprint(path) for path, name in set(origins)}
+    found = {(path, name): _fingerprint(path) if path else _published(name) for path, name in set(origins)}
     return [found[origin] for origin in origins]
 
 
@@ -167,7 +167,7 @@ def _requests(
     return requests
 
 
-def _jobs(clips: pd.DataFrame, index: Index) -> Iterator[Jobs]:
+def _jobs(clips: pd.DataFrame, index: Index) -> Generator[Jobs, None, None]:
     """The work for each file, in batches after each of which its audio may be gone."""
     if precomputed.holds_stacks(clips):
         paths = dict(zip(clips["filename"], clips["path"], strict=True))

@@ -42,7 +42,7 @@ def as_stack(values: Any, name: str, *, like: tuple[int, ...] | None = None) -> 
         raise InputError(f"{name} is an empty array.")
     if like and stack.shape[::2] != like[::2]:
         raise InputError(
-            f"{name} has shape {stack.shape}, but (bands, frames, channels) must be ({like[0]}, any, {like[2]})."
+            f"{name} has shape {stack.shape}, but (bands, frames, channels) is ({like[0]}, any, {like[2]})."
         )
     limits.require_at_most(stack.shape[2], limits.CHANNELS, f"The last axis (channels) of {name}")
     with np.errstate(over="ignore"):

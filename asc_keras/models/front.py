@@ -23,9 +23,14 @@ def averaged_channels(x: Any) -> Any:
     return fixed(keras.layers.Conv2D(1, 1, use_bias=False), x, np.full((1, 1, channels, 1), 1 / channels))
 
 
-def standardised(x: Any, mean: np.ndarray, variance: np.ndarray) -> Any:
-    """Standardise along the first axis after the batch."""
-    return keras.layers.Normalization(axis=1, mean=mean.tolist(), variance=variance.tolist())(x)
+def times_matrix(x: Any, matrix: np.ndarray, *, activation: str | None = None) -> Any:
+    dense = keras.layers.Dense(matrix.shape[1], activation, use_bias=False, kernel_initializer="zeros")
+    return fixed(dense, x, matrix)
+
+
+def standardised(x: Any, mean: np.ndarray, deviation: np.ndarray) -> Any:
+    # Not `Normalization`, whose constants the ONNX export turns into inputs.
+    return keras.layers.Rescaling((1 / deviation).tolist(), (-mean / deviation).tolist())(x)
 
 
 def with_deltas(x: Any, method: str) -> Any:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from asc_keras.backend import keras
+from asc_keras.errors import InputError
 
 
 def functional(model: keras.Model) -> keras.Model:
@@ -27,6 +28,21 @@ def walk(model: keras.Model, x: Any) -> list[tuple[Any, Any, Any]]:
 def replay(model: keras.Model, x: Any) -> Any:
     """`model(x)`, but without nesting the model in whatever is built from the result."""
     return walk(model, x)[-1][2]
+
+
+def logits(model: keras.Model, x: Any) -> Any:
+    """Like `replay`, but stopping short of the model's final softmax."""
+    layer, inputs, _ = walk(model, x)[-1]
+    if isinstance(layer, keras.layers.Activation | keras.layers.Softmax):
+        return inputs
+    if not isinstance(layer, keras.layers.Dense):
+        raise InputError(
+            f"Expected a network that ends in a softmax or Dense layer, not {type(layer).__name__}."
+        )
+    linear = keras.layers.Dense.from_config({**layer.get_config(), "activation": None})
+    output = linear(inputs)
+    linear.set_weights(layer.get_weights())
+    return output
 
 
 def rebuilt(model: keras.Model, make_layer: Callable[[Any, dict[str, Any]], Any]) -> keras.Model:

@@ -17,7 +17,7 @@ from asc_keras.backend import keras
 from asc_keras.errors import InputError
 from asc_keras.models.card import ModelCard
 from asc_keras.models.container import ModelFile, add_card
-from asc_keras.models.graph import in_float32
+from asc_keras.models.graph import functional, in_float32
 
 # Keras 3.16 writes these keys, which 3.13 refuses. At their defaults they can simply go.
 _NEWER_DEFAULTS = {
@@ -35,6 +35,9 @@ _MOST_UNITS = 2**17
 
 def network_bytes(model: keras.Model, card: ModelCard, trained_on: Iterable[str] = ()) -> bytes:
     """The contents of `model.h5`: float32, without an optimizer, with the card."""
+    for operation in functional(model).operations:
+        if not isinstance(operation, keras.layers.Layer):  # it would save under a layer's name
+            raise _not_stock("The network", f"the operation {type(operation).__name__}")
     with tempfile.TemporaryDirectory() as folder, _legacy_notices_hidden():
         path = Path(folder) / "model.h5"
         in_float32(model).save(path, include_optimizer=False)
@@ -85,14 +88,18 @@ def _require_stock(config: Any, name: str) -> None:
     for part in _dicts(config):
         kind = part.get("class_name")
         if "class_name" in part and (kind not in _stock_names() or part.get("module") not in _MODULES):
-            raise InputError(
-                f"{name} uses {kind}, which is not a stock Keras layer. Model files hold only those, so that "
-                "they open anywhere and run no code: no Lambda, slicing, keras.ops calls or custom layers."
-            )
+            raise _not_stock(name, kind)
         for size in ("units", "filters", "output_dim"):
             limits.require_at_most(
                 part.get(size) or 0, _MOST_UNITS, f"The number of {size} in a layer of {name}"
             )
+
+
+def _not_stock(name: str, what: object) -> InputError:
+    return InputError(
+        f"{name} uses {what}, which is not a stock Keras layer. Model files hold only those, so that "
+        "they open anywhere and run no code: no Lambda, slicing, keras.ops calls or custom layers."
+    )
 
 
 @cache

@@ -6,6 +6,8 @@ from typing import Any
 from asc_keras.backend import keras, tf
 from asc_keras.errors import InputError
 
+_GAMMA_TRIES = 8
+
 
 class MixupLayer(keras.layers.Layer):
     """Mixes each example of a batch, and its label, with another, by a weight from Beta(alpha, beta).
@@ -123,10 +125,19 @@ def mix(parts: Any, alpha: Any, beta: float | None, *, seed: Any) -> Any:
 
 
 def _log_gamma(size: Any, shape: Any, seed: Any) -> Any:
-    """Logarithms of Gamma draws. The draws themselves underflow to zero for small shapes."""
+    """Logarithms of Gamma draws, since the draws themselves underflow to zero for small shapes.
+
+    XLA cannot compile TensorFlow's sampler, so this is Marsaglia and Tsang's for `shape + 1`, scaled down.
+    Each try is accepted more than 95 times in 100, so a fixed number of them is enough.
+    """
     first, second = tf.unstack(tf.random.split(seed, 2))
-    boosted = tf.random.stateless_gamma([size], first, alpha=shape + 1.0)
-    return tf.math.log(boosted) + tf.math.log1p(-tf.random.stateless_uniform([size], second)) / shape
+    normal = tf.random.stateless_normal([size, _GAMMA_TRIES], first)
+    log_uniform = tf.math.log1p(-tf.random.stateless_uniform([size, _GAMMA_TRIES + 1], second))
+    centre = shape + 2 / 3
+    factor = tf.maximum(1 + normal / tf.sqrt(9 * centre), 1e-10) ** 3
+    accepted = log_uniform[:, 1:] < normal**2 / 2 + centre * (1 - factor + tf.math.log(factor))
+    first_accepted = tf.argmax(tf.cast(accepted, tf.int32), axis=1)
+    return tf.math.log(centre * tf.gather(factor, first_accepted, batch_dims=1)) + log_uniform[:, 0] / shape
 
 
 class MixupCallback(keras.callbacks.Callback):

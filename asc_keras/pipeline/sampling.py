@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from asc_keras.features.augmentations import Augmentation
 from asc_keras.features.pieces import fill
@@ -17,6 +18,7 @@ class BatchSampler:
 
     With `shuffle` off, the pieces come in order, cropped at their centre and not augmented.
     `full_batches` fills an epoch's last batch from its first, so that every batch has one shape.
+    `audible_crops` passes over crops that are far quieter than the rest of their piece.
     `weights` makes an epoch draw each piece in proportion to its weight.
     """
 
@@ -27,10 +29,12 @@ class BatchSampler:
     seed: int = 0
     shuffle: bool = True
     crops_per_piece: int = 1
+    audible_crops: bool = False
     channel_swap: bool = False
     augmentations: tuple[Augmentation, ...] = ()
     full_batches: bool = False
     weights: np.ndarray | None = None
+    _audible: dict[int, np.ndarray] = field(default_factory=dict, init=False)
 
     @property
     def batches_per_epoch(self) -> int:
@@ -55,6 +59,8 @@ class BatchSampler:
         starts = (
             rng.integers(slack + 1, size=len(chosen)) if self.shuffle else np.full(len(chosen), slack // 2)
         )
+        if self.shuffle and self.audible_crops and slack:
+            starts = np.array([rng.choice(self._audible_starts(piece)) for piece in chosen])
         swap = self.shuffle and self.channel_swap and self.crop_shape[2] == 2
         crops = np.empty((len(chosen), *self.crop_shape), np.float16)
         for crop, piece, start in zip(crops, chosen, starts, strict=True):
@@ -65,6 +71,15 @@ class BatchSampler:
         for augment in self.augmentations if self.shuffle else ():
             batch = augment(batch, rng)
         return batch.astype(self.dtype, copy=False), self.targets[chosen]
+
+    def _audible_starts(self, piece: int) -> np.ndarray:
+        """Where crops start that hold a frame within about 22 dB of the piece's loudest."""
+        if piece not in self._audible:
+            stack = self.pieces[piece].astype(np.float32)
+            amplitudes = np.exp((stack - stack.max()) / 2).sum(axis=(0, 2))
+            peaks = sliding_window_view(amplitudes, self.crop).max(axis=1)
+            self._audible[piece] = np.flatnonzero(~(peaks < 0.08 * peaks.max())).astype(np.uint32)
+        return self._audible[piece]
 
 
 def _swap_channels(crop: np.ndarray) -> None:

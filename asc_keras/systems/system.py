@@ -50,6 +50,7 @@ class Recipe:
     # What a training batch is made of.
     crop: int | None = None
     crops_per_piece: int = 1
+    audible_crops: bool = False
     channel_swap: bool = False
     balance_classes: bool = False
     mixup_alpha: float = 0.0
@@ -64,6 +65,7 @@ class Recipe:
     windows: str = "crop"
     pooling: str = "mean"
     statistics: bool = False
+    statistics_copies: int = 0
     score_each_epoch: bool = False
 
     def __post_init__(self) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from asc_keras.audio.deformations import Deformation
 from asc_keras.errors import InputError
-from asc_keras.features.augmentations import FreqMixStyle, FrequencyMask, RandomFrequencyResponse
+from asc_keras.features.augmentations import BandShift, FreqMixStyle, FrequencyMask, RandomFrequencyResponse
 from asc_keras.features.settings import FeatureSettings
 from asc_keras.systems.classical import PAPER_DESCRIPTORS, GmmRecipe, SvmHmmRecipe
 from asc_keras.systems.system import Network, Recipe, System
@@ -24,17 +24,27 @@ def _ours() -> Iterator[System]:
         epochs=None,
         optimizer="adamw",
         learning_rate=3e-3,
-        weight_decay=0.01,
-        crop=128,
+        weight_decay=0.05,
+        crop=64,
+        audible_crops=True,
         channel_swap=True,
         balance_classes=True,
         mixup_alpha=0.4,
         standardise=True,
-        pooling="log-mean",
+        augmentations=(BandShift(),),
+        windows="piece",
+        statistics=True,
     )
-    default = System("default", None, Network("scene_cnn"), recipe, "a small CNN, quick on a CPU")
+    default = System(
+        "default",
+        None,
+        Network("scene_cnn"),
+        recipe,
+        "a small CNN with calibrated statistics, quick on a CPU",
+    )
     yield default
-    robust = default.with_recipe("robust", augmentations=(RandomFrequencyResponse(), FreqMixStyle()))
+    microphones = BandShift(), RandomFrequencyResponse(), FreqMixStyle()
+    robust = default.with_recipe("robust", augmentations=microphones, statistics_copies=3)
     yield replace(robust, description="the default, for recordings from devices that training never heard")
 
 

@@ -82,7 +82,7 @@ def _jax_devices() -> tuple[str, int, float]:
 
 
 @cache
-def _mirrored_strategy(kind: str) -> object:
+def _mirrored_strategy(kind: str) -> tf.distribute.Strategy:
     return tf.distribute.MirroredStrategy(tf.config.list_logical_devices(kind))
 
 

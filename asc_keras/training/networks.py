@@ -9,14 +9,15 @@ from asc_keras.backend import keras
 from asc_keras.errors import InputError
 from asc_keras.models import front
 from asc_keras.models.card import ModelCard
-from asc_keras.models.graph import in_float32, replay
+from asc_keras.models.graph import in_float32, logits, replay
 from asc_keras.models.saving import network_bytes, require_fit
 from asc_keras.pipeline.sampling import BatchSampler
 from asc_keras.systems.system import Builder, Network, Recipe
 from asc_keras.training.checkpoints import Checkpoints
-from asc_keras.training.data import TrainingData
+from asc_keras.training.data import TrainingData, balancing_weights
 from asc_keras.training.devices import Device
 from asc_keras.training.fit import History, fit_network
+from asc_keras.training.statistics_branch import with_statistics
 
 
 def train_network(
@@ -42,28 +43,31 @@ def train_network(
         crops_per_piece=recipe.crops_per_piece,
         channel_swap=recipe.channel_swap,
         augmentations=recipe.augmentations,
+        audible_crops=recipe.audible_crops,
         full_batches=True,
-        weights=data.balancing_weights() if recipe.balance_classes else None,
+        weights=balancing_weights(data.labels) if recipe.balance_classes else None,
     )
     history = fit_network(
         model,
         sampler,
         recipe,
-        epochs=recipe.epochs or epochs_for(sampler.batches_per_epoch),
+        epochs=recipe.epochs or epochs_for(sampler),
         device=device,
         checkpoints=checkpoints,
         monitor=monitor(model) if monitor else None,
     )
-    return model, history
+    return with_statistics(model, recipe, data, card, seed=seed) if recipe.statistics else model, history
 
 
-def epochs_for(batches_per_epoch: int) -> int:
-    return 40
+def epochs_for(sampler: BatchSampler) -> int:
+    """40 epochs for 400 pieces and 20 for 1,600; never under 10, nor under 300 batches in all."""
+    by_size = round(min(40, max(10, 800 / math.sqrt(len(sampler.pieces)))))
+    return max(by_size, math.ceil(300 / sampler.batches_per_epoch))
 
 
 def build_network(builder: Builder, recipe: Recipe, data: TrainingData, card: ModelCard) -> keras.Model:
     """The recipe's fixed layers, then the builder's network."""
-    frames = card.window if recipe.windows == "crop" else None
+    frames = card.window if recipe.crop_frames(card.window) == card.window else None
     x = stack = keras.Input((card.bands, frames, card.channels), name="log_mel")
     if recipe.mono:
         x = front.averaged_channels(x)
@@ -71,9 +75,20 @@ def build_network(builder: Builder, recipe: Recipe, data: TrainingData, card: Mo
         x = front.standardised(x, *data.band_statistics(mono=recipe.mono))
     if recipe.deltas:
         x = front.with_deltas(x, recipe.deltas)
-    model = in_float32(keras.Model(stack, replay(builder(tuple(x.shape[1:]), len(data.classes)), x)))
+    try:
+        network = builder(tuple(x.shape[1:]), len(data.classes))
+    except (ValueError, TypeError) as error:
+        if frames is not None:
+            raise
+        raise InputError(
+            "This recipe trains on crops and predicts whole pieces, but the builder failed on a free "
+            'number of frames. If it needs a fixed one, use system.with_recipe(windows="crop").'
+        ) from error
+    model = in_float32(keras.Model(stack, replay(network, x)))
     if not isinstance(builder, Network):  # better now than after hours of training
         require_usable(model, card)
+        if recipe.statistics:
+            logits(model, keras.Input(card.window_shape))
     return model
 
 

@@ -10,7 +10,7 @@ def learning_rates(schedule: str, peak: float, *, epochs: int, steps_per_epoch: 
     steps = epochs * steps_per_epoch
     if schedule == "restarts":
         ends = [0, *restart_epochs(epochs)]
-        shape = np.concatenate([_cosine(length * steps_per_epoch) for length in np.diff(ends)])
+        shape = np.concatenate([_cosine(length * steps_per_epoch) for length in np.diff(ends).tolist()])
     elif schedule == "halving":
         shape = 0.5 ** (5 * np.arange(steps) // steps)
     elif schedule == "cosine":

@@ -63,7 +63,7 @@ def evaluate(
         rows, left_out = np.flatnonzero(chosen & ~heard), int((chosen & heard).sum())
         if len(rows) == 0:
             raise InputError(
-                "Every clip is from a recording that the model was trained on, so a score would mean nothing. "
+                "The model was trained on every one of these recordings, so a score would mean nothing. "
                 "Give other recordings, or include_training (--include-training)."
             )
         if left_out:

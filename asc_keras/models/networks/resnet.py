@@ -12,7 +12,10 @@ _L2 = 1e-3
 
 
 def resnet(input_shape: Shape, num_classes: int, *, blocks: int = 1, width: float = 1) -> keras.Model:
-    """`blocks` residual blocks a stage (the thesis's k), and `width` times the channels. Frames may be None."""
+    """`blocks` residual blocks a stage (the thesis's k), and `width` times the channels.
+
+    The number of frames may be None.
+    """
     stack = keras.Input(input_shape)
     low = input_shape[0] // 2
     halves = [keras.layers.Cropping2D((cut, (0, 0)))(stack) for cut in ((0, input_shape[0] - low), (low, 0))]

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.audio_files import encode
+
+import asc_keras as asc
+from asc_keras.audio.waveforms import convert
+from asc_keras.inference.windows import pooled, sliding_windows
+
+
+@pytest.fixture(scope="module")
+def classifier(tiny_run):
+    return asc.load_classifier(tiny_run.model_path)
+
+
+@given(st.integers(1, 200), st.integers(1, 40), st.integers(1, 40), st.lists(st.integers(0, 200), max_size=4))
+def test_windows_do_not_depend_on_how_the_stack_arrives(frames, window, hop, cuts):
+    hop, stack = min(hop, window), np.arange(frames).reshape(1, -1, 1)
+    starts = list(range(0, frames - window + 1, hop)) or [0]
+    if frames - window - starts[-1] >= window / 10:
+        starts.append(frames - window)
+    found = [
+        (start, one.ravel().tolist())
+        for start, one in sliding_windows(np.split(stack, sorted(cuts), axis=1), window, hop)
+    ]
+    assert found == [(start, [n % frames for n in range(start, start + window)]) for start in starts]
+
+
+def test_pooling_rules():
+    batches = [np.array([[0.5, 0.5]]), np.array([[0.1, 0.9]])]
+    np.testing.assert_allclose(pooled(batches, "mean"), [0.3, 0.7])
+    np.testing.assert_allclose(pooled(batches, "log-mean"), [0.25, 0.75])
+
+
+def test_predict_agrees_with_the_runs_own_scoring(classifier, tiny_run, tiny_clips):
+    paths = tiny_clips.set_index("filename")["path"][tiny_run.predictions["filename"]]
+    found = classifier.predict(paths)
+    np.testing.assert_allclose(found[classifier.classes], tiny_run.predictions[classifier.classes], atol=0.01)
+    assert found["label"].tolist() == tiny_run.predictions["predicted"].tolist()
+
+
+def test_the_same_sound_gets_the_same_label_in_any_format(classifier, tiny_clips, tmp_path):
+    waveform, rate = asc.load_audio(tiny_clips["path"][12])
+    faster = convert(waveform, rate, to_rate=48_000)
+    encode(tmp_path / "a.WAV", faster, 48_000, "pcm_s24le")
+    encode(tmp_path / "b.m4a", faster, 48_000, "aac")
+    encode(tmp_path / "c.flac", waveform, rate, "flac")
+    found, direct = classifier.predict(tmp_path), classifier.predict(waveform, rate)
+    assert found["label"].tolist() == [direct["label"][0]] * 3 == ["park"] * 3
+    np.testing.assert_allclose(found[classifier.classes][2:], direct[classifier.classes], atol=1e-4)
+
+
+def test_a_quiet_clip_scores_the_same_beside_a_loud_one(classifier, tiny_store):
+    window = tiny_store.stack(0)[None, :, : classifier.card.window].astype(np.float32)
+    together = classifier.engine(np.concatenate([window - 5, window + 10]))
+    np.testing.assert_allclose(together[:1], classifier.engine(window - 5), atol=1e-5)
+
+
+@pytest.mark.parametrize("waveform", [np.zeros(16_000), np.ones(1), np.full((5, 100), 0.1)])
+def test_silent_and_tiny_clips_give_probabilities(classifier, waveform):
+    assert classifier.predict(waveform, 44_100)[classifier.classes].sum(axis=1)[0] == pytest.approx(1)
+
+
+def test_an_unreadable_file_keeps_its_row(classifier, tiny_clips, tmp_path, messages):
+    found = classifier.predict([tmp_path / "absent.wav", tiny_clips["path"][0]])
+    assert found["label"].isna().tolist() == [True, False] and "absent.wav" in messages.text
+    with pytest.raises(asc.InputError, match="absent.wav"):
+        classifier.predict(tmp_path / "absent.wav")
+    with pytest.raises(asc.InputError, match="sample rate"):
+        classifier.predict(np.zeros(100))
