@@ -20,6 +20,7 @@ from asc_keras.reporting.signal_plots import (
     plot_spectrogram,
     plot_waveform,
 )
+from asc_keras.reporting.timeline_plots import plot_explanation, plot_timeline, plot_timeline_probabilities
 
 __all__ = [
     "plot_before_after",
@@ -28,6 +29,7 @@ __all__ = [
     "plot_confusion",
     "plot_critical_difference",
     "plot_deltas",
+    "plot_explanation",
     "plot_histories",
     "plot_history",
     "plot_intervals",
@@ -38,5 +40,7 @@ __all__ = [
     "plot_reliability",
     "plot_roc",
     "plot_spectrogram",
+    "plot_timeline",
+    "plot_timeline_probabilities",
     "plot_waveform",
 ]
