@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from asc_keras import __version__
-from asc_keras.cli import comparing, predicting, training
+from asc_keras.cli import comparing, demo, experiments, predicting, reusing, timelines, training
 from asc_keras.errors import AscError
 
 
@@ -40,7 +40,7 @@ def main() -> None:
     """
 
 
-for _module in (training, predicting, comparing):
+for _module in (training, predicting, reusing, timelines, comparing, experiments, demo):
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             main.add_command(_command)

@@ -1,12 +1,14 @@
 """Opening any saved model as a `SceneClassifier`, and saving a network of one's own as one."""
 
+import hashlib
 from pathlib import Path
 from typing import Any
 
 from asc_keras.errors import InputError
 from asc_keras.features.store import FeatureStore, open_features
-from asc_keras.files import PathLike, write_bytes
+from asc_keras.files import PathLike, file_digest, write_bytes
 from asc_keras.inference.classifier import Engine, SceneClassifier
+from asc_keras.inference.exported import is_export, open_export
 from asc_keras.models.card import ModelCard
 from asc_keras.models.container import ModelFile, read_model_file
 
@@ -14,15 +16,41 @@ MODEL_NAME = "model.h5"
 
 
 def load_classifier(model: PathLike | SceneClassifier, *, exact: bool = False) -> SceneClassifier:
-    """Open a `model.h5`, or the one in a run folder. Loading runs no code from the file.
+    """Open a `model.h5`, the one in a run folder, or an export. Loading runs no code from the file.
 
+    An export (`.tflite` or `.onnx`) runs without TensorFlow.
     A heavy network runs in the device's lower precision, which moves probabilities in the second or
     third decimal; `exact` keeps float32.
     """
     if isinstance(model, SceneClassifier):
         return model
-    file = read_model_file(model_path(model))
+    path = model_path(model)
+    if is_export(path):
+        return open_export(path)
+    file = read_model_file(path)
     return SceneClassifier(file.card, _engine(file, exact=exact), trained_on=file.trained_on)
+
+
+def load_network_classifier(model: PathLike | SceneClassifier, job: str) -> SceneClassifier:
+    """A float32 classifier with a Keras network inside, which `job` needs."""
+    name = "this model" if isinstance(model, SceneClassifier) else model
+    if not isinstance(model, SceneClassifier) and is_export(model):
+        raise InputError(f"{job} needs the original {MODEL_NAME}, but {name} is an export.")
+    classifier = load_classifier(model, exact=True)
+    if not hasattr(classifier.engine, "model"):
+        kind = "an export" if classifier.card.kind == "keras" else f"classical ({classifier.card.system})"
+        raise InputError(f"{job} needs a Keras network, but {name} is {kind}.")
+    return classifier
+
+
+def model_digest(model: PathLike | SceneClassifier) -> str:
+    """Identifies a model, wherever it lies."""
+    if not isinstance(model, SceneClassifier):
+        return file_digest(model_path(model))
+    digest = hashlib.sha256(model.card.to_json().encode())
+    for weight in model.model.get_weights():
+        digest.update(weight.tobytes())
+    return digest.hexdigest()
 
 
 def model_path(model: PathLike) -> Path:
@@ -44,7 +72,10 @@ def _engine(file: ModelFile, *, exact: bool) -> Engine:
     from asc_keras.classical.restoring import restore_classical
 
     try:
-        return restore_classical(file.card.kind, file.arrays).predict
+        model = restore_classical(file.card.kind, file.arrays)
+        if model.num_classes != len(file.card.classes):
+            raise InputError("Its arrays and its list of classes disagree.")
+        return model.predict
     except InputError as error:
         raise InputError(f"{file.path} is damaged. {error}") from error
 

@@ -16,8 +16,11 @@ from asc_keras.systems.system import Builder, Network, Recipe
 from asc_keras.training.checkpoints import Checkpoints
 from asc_keras.training.data import TrainingData, balancing_weights
 from asc_keras.training.devices import Device
+from asc_keras.training.distillation import distillation_loss, distillation_targets, label_accuracy
 from asc_keras.training.fit import History, fit_network
+from asc_keras.training.guidance import Guidance
 from asc_keras.training.statistics_branch import with_statistics
+from asc_keras.training.transfer import started_from
 
 
 def train_network(
@@ -30,13 +33,20 @@ def train_network(
     device: Device,
     checkpoints: Checkpoints | None = None,
     monitor: Callable[[keras.Model], Callable[[], dict[str, float]]] | None = None,
+    guidance: Guidance | None = None,
 ) -> tuple[keras.Model, History]:
     """Build, fit and finish a network that takes the card's windows."""
     keras.utils.set_random_seed(seed)
     model = build_network(builder, recipe, data, card)
+    if guidance and guidance.start is not None:
+        model = started_from(guidance.start, model, with_head=guidance.same_classes)
+    targets, objective = np.eye(len(data.classes), dtype=np.float32)[data.labels], {}
+    if guidance and guidance.teacher is not None:
+        targets = distillation_targets(targets, guidance.teacher)
+        objective = {"loss": distillation_loss, "accuracy": label_accuracy}
     sampler = BatchSampler(
         data.pieces,
-        np.eye(len(data.classes), dtype=np.float32)[data.labels],
+        targets,
         device.count * math.ceil(recipe.batch_size / device.count),
         recipe.crop_frames(data.pieces[0].shape[1]),
         seed=seed,
@@ -55,6 +65,7 @@ def train_network(
         device=device,
         checkpoints=checkpoints,
         monitor=monitor(model) if monitor else None,
+        **objective,
     )
     return with_statistics(model, recipe, data, card, seed=seed) if recipe.statistics else model, history
 

@@ -19,6 +19,7 @@ from asc_keras.progress import log
 from asc_keras.systems.system import Recipe, System
 from asc_keras.training.checkpoints import Checkpoints
 from asc_keras.training.data import TrainingData
+from asc_keras.workflows.parents import Parent
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,17 @@ class Fitted:
 
 
 def fit_system(
-    system: System, store: FeatureStore, split: Split, *, seed: int, checkpoints: Checkpoints
+    system: System,
+    store: FeatureStore,
+    split: Split,
+    *,
+    seed: int,
+    checkpoints: Checkpoints,
+    parent: Parent | None = None,
 ) -> Fitted:
     data = TrainingData.of(store, split.train, [deformation.name for deformation in system.deformations])
     trained_on = frozenset(store.clips["digest"].iloc[split.train])
+    trained_on |= parent.classifier.trained_on if parent else frozenset()
     bands, frames, channels = store.piece_shape
     card = ModelCard(data.classes, store.settings, bands, channels, frames, frames, system=system.name)
     recipe = system.recipe
@@ -77,6 +85,7 @@ def fit_system(
         device=device,
         checkpoints=checkpoints,
         monitor=monitor if len(split.validation) or len(test) else None,
+        guidance=parent.guidance(store, data) if parent else None,
     )
     classifier = SceneClassifier(card, KerasEngine(model, card))
     file = network_bytes(model, card, trained_on)

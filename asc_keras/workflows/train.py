@@ -20,6 +20,7 @@ from asc_keras.training.checkpoints import Checkpoints
 from asc_keras.workflows.evaluate import predictions_table
 from asc_keras.workflows.features import Source, opened, store_for
 from asc_keras.workflows.fitting import fit_system
+from asc_keras.workflows.parents import Parent
 from asc_keras.workflows.pooling import pool_folds
 from asc_keras.workflows.runs import (
     Run,
@@ -46,12 +47,14 @@ def train(
     copy: PathLike | None = None,
     keep_split: bool = False,
     checkpoint_seconds: float = 60,
+    parent: Parent | None = None,
 ) -> Run:
     """Train a system on a source, score it on the test part, and leave everything in the folder `out`.
 
     Run again, it resumes, or returns the finished run. `fold` is the test fold, or "all" to
     cross-validate. `final` trains on every clip, and so gives no scores. `keep_split` keeps training
     clips that share a recording with test clips. `seed` changes the training, never the split.
+    `parent` is the saved model that `fine_tune` or `distil` builds on.
     """
     system = get_system(system) if epochs is None else get_system(system).with_recipe(epochs=epochs)
     folder, fold = Path(out), _fold(fold)
@@ -60,6 +63,7 @@ def train(
     if not 0 <= seed < 2**31:
         raise InputError(f"Expected a seed from 0 to {2**31 - 1}, received {seed}.")
     claim = {"settings": system.settings(), "seed": seed, "final": final, "keep_split": keep_split}
+    claim["parent"] = parent and parent.claim()
     require_claimable(folder, {**claim, "cross_validation": fold == "all"})
     found = opened(source, group_by=group_by, copy=copy)
     if isinstance(found, pd.DataFrame):  # what can be refused is refused before the long work
@@ -67,24 +71,23 @@ def train(
         if not final:
             split_clips(found, fold=fold if isinstance(fold, int) else None, keep_split=keep_split)
     with folder_lock(folder):
-        store = store_for(system, found, folder / "features")
+        store = (parent.store_for if parent else store_for)(system, found, folder / "features")
+
+        def split_of(fold: int | None) -> Split:
+            split = split_clips(store.clips, fold=fold, keep_split=keep_split)
+            return parent.unheard(split, store.clips) if parent else split
+
         if not isinstance(fold, str):
-            split = (
-                whole_split(store.clips)
-                if final
-                else split_clips(store.clips, fold=fold, keep_split=keep_split)
-            )
-            return _train_split(system, store, split, folder, claim, checkpoint_seconds)
+            split = whole_split(store.clips) if final else split_of(fold)
+            return _train_split(system, store, split, folder, claim, checkpoint_seconds, parent)
+        splits = {number: split_of(number) for number in folds_of(store.clips)}
         claim_folder(folder, {**claim, "cross_validation": True, "data": _data_claim(store)})
         if is_finished(folder):
             return Run(folder)
         runs = []
-        for number in folds_of(store.clips):
-            split = split_clips(store.clips, fold=number, keep_split=keep_split)
-            with folder_lock(fold_folder(folder, number)):
-                runs.append(
-                    _train_split(system, store, split, fold_folder(folder, number), claim, checkpoint_seconds)
-                )
+        for number, split in splits.items():
+            with folder_lock(place := fold_folder(folder, number)):
+                runs.append(_train_split(system, store, split, place, claim, checkpoint_seconds, parent))
             log.info("Fold %d: accuracy %.1f %%.", number, 100 * runs[-1].metrics["accuracy"])
         return pool_folds(runs, folder)
 
@@ -105,11 +108,12 @@ def _train_split(
     folder: Path,
     claim: dict[str, Any],
     checkpoint_seconds: float,
+    parent: Parent | None = None,
 ) -> Run:
     claim_folder(folder, {**claim, "cross_validation": False, "fold": split.fold, "data": _data_claim(store)})
     checkpoints = Checkpoints(folder / "checkpoints", seconds=checkpoint_seconds)
     if not is_finished(folder):
-        fitted = fit_system(system, store, split, seed=claim["seed"], checkpoints=checkpoints)
+        fitted = fit_system(system, store, split, seed=claim["seed"], checkpoints=checkpoints, parent=parent)
         patiently(lambda: write_bytes(folder / MODEL_NAME, fitted.file))
         parts = {part: getattr(split, part) for part in (*PARTS, "left_out")}
         labels = store.clips["scene_label"]
@@ -119,6 +123,7 @@ def _train_split(
             "fold": split.fold,
             "classes": fitted.classifier.classes,
             "settings": claim["settings"],
+            "parent": parent and parent.claim(),
             "features": store.settings and asdict(store.settings),
             "device": fitted.device,
             "details": fitted.details,

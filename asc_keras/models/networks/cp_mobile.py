@@ -29,12 +29,27 @@ def cp_mobile(input_shape: Shape, num_classes: int) -> keras.Model:
 
 def _block(shortcut: Any, expanded: int, filters: int, strides: tuple[int, int]) -> Any:
     x = relu(batch_norm(convolution(shortcut, expanded, 1)))
-    x = keras.layers.DepthwiseConv2D(3, padding="same", use_bias=False)(x)
-    if strides != (1, 1):  # TensorFlow's depthwise convolution takes only equal strides
-        x = keras.layers.MaxPooling2D(1, strides=strides)(x)
-    x = batch_norm(convolution(relu(batch_norm(x)), filters, 1))
+    x = relu(batch_norm(depthwise(x, strides)))
+    x = batch_norm(convolution(x, filters, 1))
     if shortcut.shape[-1] == filters:
         if strides != (1, 1):
             shortcut = keras.layers.AveragePooling2D(3, strides=strides, padding="same")(shortcut)
         x = keras.layers.Add()([x, shortcut])
     return relu(x)
+
+
+def depthwise(x: Any, strides: tuple[int, int]) -> Any:
+    """A zero-padded 3x3 depthwise convolution, with a stride of 2 along one axis at most.
+
+    Without oneDNN, TensorFlow refuses unequal strides. So the kernel is split along the strided axis:
+    its middle reads the even positions, and its two sides the odd ones. Weights and products stay the same.
+    """
+    if strides == (1, 1):
+        return keras.layers.DepthwiseConv2D(3, padding="same", use_bias=False)(x)
+    parts = []
+    for taps, padding, source in ((1, "same", x), (2, "valid", keras.layers.ZeroPadding2D(1)(x))):
+        layer = keras.layers.DepthwiseConv2D(
+            [taps if stride == 2 else 3 for stride in strides], padding=padding, use_bias=False
+        )
+        parts.append(layer(keras.layers.MaxPooling2D(1, strides=strides)(source)))
+    return keras.layers.Add()(parts)
