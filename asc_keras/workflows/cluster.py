@@ -1,12 +1,15 @@
 """Running the package's jobs on a Dask cluster. Dask loads only when a cluster is named."""
 
+import importlib.util
 import io
 import os
 import pickle
+import random
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from asc_keras.data.archives import open_member
@@ -62,7 +65,24 @@ def _packed(job: Callable[[], Any]) -> bytes:
 
 
 def _run_packed(job: bytes) -> Any:
+    _reserve_random()
     return pickle.loads(job)()
+
+
+@cache
+def _reserve_random() -> None:
+    """Give Dask a copy of `random` to itself in this worker.
+
+    Keras seeds its layers from that module's one generator. A worker's own thread draws from it too,
+    about once a second, which would change the weights of a network that is just being built.
+    """
+    assert random.__spec__ and random.__spec__.loader
+    own = importlib.util.module_from_spec(random.__spec__)
+    random.__spec__.loader.exec_module(own)
+    for name, module in list(sys.modules.items()):
+        is_dask = name.partition(".")[0] in ("dask", "distributed", "tornado")
+        if is_dask and vars(module).get("random") is random:
+            vars(module)["random"] = own
 
 
 @contextmanager
