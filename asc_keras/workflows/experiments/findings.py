@@ -1,6 +1,7 @@
 """What an experiment found: its runs, and the tables and figures drawn from them."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -69,9 +70,11 @@ class Findings:
         """Side by side. A figure says in itself if it is published or quick, since it may travel alone."""
         for name, picture in pictures.items():
             figure: Any = picture.figure.get_figure(root=True)
-            mark = "Published" if name.endswith("published") else "Quick setting" * self.quick
+            mark = "From the published scores" if name.endswith("published") else "Quick setting" * self.quick
             if mark:
                 figure.suptitle(mark, x=0.01, ha="left", size=9, style="italic")
+            # Otherwise a notebook shows a bare figure only once pyplot has drawn one.
+            figure._repr_png_ = partial(image_bytes, figure)
             self.figures[name] = figure
         self._sections[-1][1].append(list(pictures.values()))
 
