@@ -32,7 +32,7 @@ def count_complexity(model: Any, *, frames: int | None = None, seconds: float | 
 
 def _as_exported(path: Path) -> Complexity:
     """The counts of the original, which the export's card keeps."""
-    details = read_export(path).details
+    details = read_export(path)[1].details
     try:
         return Complexity(**details["complexity"])
     except (KeyError, TypeError) as error:

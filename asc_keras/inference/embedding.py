@@ -21,7 +21,7 @@ class _Embedder(SceneClassifier):
         total = np.zeros(())
         for _, windows in self.window_batches(parts):
             total = total + self.engine(windows).sum(axis=0)
-        return (total / max(np.linalg.norm(total), 1e-12)).astype(np.float32)
+        return (total / (np.linalg.norm(total) or 1)).astype(np.float32)
 
 
 def embed(model: PathLike | SceneClassifier, audio: Any, sample_rate: int | None = None) -> pd.DataFrame:

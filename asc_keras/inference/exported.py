@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +18,11 @@ SUFFIXES = {"litert": ".tflite", "onnx": ".onnx"}
 
 
 @dataclass(frozen=True)
-class ExportFile:
+class ExportCard:
     """`details` tells how the export was made, and what its check found."""
 
-    contents: bytes
     card: ModelCard
+    sha256: str
     trained_on: frozenset[str]
     details: dict[str, Any]
 
@@ -41,32 +41,33 @@ def engine_for(path: Path, contents: bytes, card: ModelCard) -> Engine:
 
 
 def open_export(path: Path) -> SceneClassifier:
-    file = read_export(path)
-    return SceneClassifier(file.card, engine_for(path, file.contents, file.card), trained_on=file.trained_on)
+    contents, described = read_export(path)
+    engine = engine_for(path, contents, described.card)
+    return SceneClassifier(described.card, engine, trained_on=described.trained_on)
 
 
-def read_export(path: Path) -> ExportFile:
-    beside = card_path(path)
+def read_export(path: Path) -> tuple[bytes, ExportCard]:
     if not path.is_file():
         raise InputError(f"{path} does not exist.")
+    limits.require_at_most(path.stat().st_size, limits.MODEL_BYTES, f"The size of {path} in bytes")
+    contents, described = path.read_bytes(), read_card(path)
+    if hashlib.sha256(contents).hexdigest() != described.sha256:
+        raise InputError(f"{path} is damaged, or is not the model that {card_path(path).name} describes.")
+    return contents, described
+
+
+def read_card(path: Path) -> ExportCard:
+    """The card beside the export `path`."""
+    beside = card_path(path)
     if not beside.is_file():
         raise InputError(f"{beside} is missing. It holds the classes and feature settings of {path.name}.")
-    for file, limit in ((path, limits.MODEL_BYTES), (beside, limits.TABLE_BYTES)):
-        limits.require_at_most(file.stat().st_size, limit, f"The size of {file} in bytes")
+    limits.require_at_most(beside.stat().st_size, limits.TABLE_BYTES, f"The size of {beside} in bytes")
     try:
         values = json.loads(beside.read_bytes())
-        digest, details, trained_on = (
-            values["sha256"],
-            dict(values["export"]),
-            frozenset(values["trained_on"]),
-        )
-        card = {name: values[name] for name in ("format_version", *(one.name for one in fields(ModelCard)))}
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        rest = values.pop("sha256"), frozenset(values.pop("trained_on")), dict(values.pop("export"))
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{beside} is damaged, or was not written by asc_keras.") from error
-    contents = path.read_bytes()
-    if hashlib.sha256(contents).hexdigest() != digest:
-        raise InputError(f"{path} is damaged, or is not the model that {beside.name} describes.")
-    return ExportFile(contents, ModelCard.from_json(json.dumps(card), name=str(beside)), trained_on, details)
+    return ExportCard(ModelCard.from_json(json.dumps(values), name=str(beside)), *rest)
 
 
 def write_export(

@@ -6,7 +6,7 @@ from typing import Any
 
 from asc_keras.errors import InputError
 from asc_keras.features.store import FeatureStore, open_features
-from asc_keras.files import PathLike, file_digest, write_bytes
+from asc_keras.files import PathLike, file_digest, short_digest, write_bytes
 from asc_keras.inference.classifier import Engine, SceneClassifier
 from asc_keras.inference.exported import is_export, open_export
 from asc_keras.models.card import ModelCard
@@ -18,9 +18,8 @@ MODEL_NAME = "model.h5"
 def load_classifier(model: PathLike | SceneClassifier, *, exact: bool = False) -> SceneClassifier:
     """Open a `model.h5`, the one in a run folder, or an export. Loading runs no code from the file.
 
-    An export (`.tflite` or `.onnx`) runs without TensorFlow.
     A heavy network runs in the device's lower precision, which moves probabilities in the second or
-    third decimal; `exact` keeps float32.
+    third decimal; `exact` keeps float32. An export (`.tflite` or `.onnx`) runs without TensorFlow.
     """
     if isinstance(model, SceneClassifier):
         return model
@@ -48,6 +47,8 @@ def model_digest(model: PathLike | SceneClassifier) -> str:
     if not isinstance(model, SceneClassifier):
         return file_digest(model_path(model))
     digest = hashlib.sha256(model.card.to_json().encode())
+    if not hasattr(model.engine, "model"):
+        return short_digest([digest.hexdigest(), sorted(model.trained_on)])
     for weight in model.model.get_weights():
         digest.update(weight.tobytes())
     return digest.hexdigest()

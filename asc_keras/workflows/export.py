@@ -1,5 +1,6 @@
 """Exporting a model for phones and servers, checked against the original."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -17,7 +18,7 @@ from asc_keras.features.survey import sample_rows
 from asc_keras.files import PathLike
 from asc_keras.inference.classifier import SceneClassifier
 from asc_keras.inference.complexity import count_complexity
-from asc_keras.inference.exported import SUFFIXES, card_path, engine_for, read_export, write_export
+from asc_keras.inference.exported import SUFFIXES, card_path, engine_for, read_card, read_export, write_export
 from asc_keras.inference.loading import load_network_classifier, model_digest, model_path
 from asc_keras.inference.runtimes import from_export_extra
 from asc_keras.models.card import ModelCard
@@ -77,10 +78,13 @@ def export_model(
     """
     path = Path(out)
     _require_usable(path, format, int8)
+    if (earlier := _earlier_details(path)) is not None:
+        if (earlier.get("original"), earlier.get("int8")) != (model_digest(model), int8):
+            raise InputError(f"{path} or its card is of another export; choose another name.")
+        if path.exists():
+            return Export(path, earlier["precision"], earlier["check"])
     original = load_network_classifier(model, "Exporting")
-    origin = {"original": model_digest(model), "int8": int8}
-    if path.exists():
-        return _finished(path, origin)
+
     from asc_keras.inference.conversion import require_tensorflow
 
     require_tensorflow()
@@ -100,7 +104,10 @@ def export_model(
         )
         if shift <= allowed:  # never true of NaN
             check["real"] = source is not None
-            counts = asdict(count_complexity(original))
+            origin, counts = (
+                {"original": model_digest(model), "int8": int8},
+                asdict(count_complexity(original)),
+            )
             details = {**origin, "precision": precision, "check": check, "complexity": counts}
             write_export(path, contents, card, original.trained_on, details)
             return Export(path, precision, check)
@@ -119,20 +126,18 @@ def _require_usable(path: Path, format: str, int8: bool) -> None:
         raise InputError(f"The name of a {format} file must end in {SUFFIXES[format]}, unlike {path}.")
     if int8 and format != "litert":
         raise InputError("int8 is for the litert format only.")
-    present = [file for file in (path, card_path(path)) if file.exists() or file.is_symlink()]
-    if len(present) == 1:
-        raise InputError(f"{present[0]} exists, and would be overwritten; choose another name.")
     from_export_extra("onnxruntime" if format == "onnx" else "ai_edge_litert.interpreter")
 
 
-def _finished(path: Path, origin: dict[str, Any]) -> Export:
+def _earlier_details(path: Path) -> dict[str, Any] | None:
+    """Those of an export in this place, even if only its card is left. Other files there are refused."""
+    present = [file for file in (path, card_path(path)) if os.path.lexists(file)]
+    if not present:
+        return None
     try:
-        details = read_export(path).details
-    except InputError:
-        details = {}
-    if any(details.get(name) != value for name, value in origin.items()):
-        raise InputError(f"{path} exists, and is not this export of this model; choose another name.")
-    return Export(path, details["precision"], details["check"])
+        return (read_export(path)[1] if path in present else read_card(path)).details
+    except InputError as error:
+        raise InputError(f"{present[0]} exists, and would be overwritten; choose another name.") from error
 
 
 def _own_features(model: PathLike | SceneClassifier) -> Path:

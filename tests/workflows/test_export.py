@@ -102,7 +102,9 @@ def test_only_the_same_export_may_stand_in_the_way(small_run, tmp_path, capfd):
     first = asc.export_model(small_run.folder, out)
     assert capfd.readouterr() == ("", "Converting small.\n")
     assert asc.export_model(small_run.folder, out) == first
-    with pytest.raises(asc.InputError, match="is not this export"):
+    out.unlink()
+    assert asc.export_model(small_run.folder, out).bytes > 0
+    with pytest.raises(asc.InputError, match="of another export"):
         asc.export_model(small_run.folder, out, int8=True)
     for name in ("mine.tflite", "other.tflite.json"):
         (tmp_path / name).write_text("mine")
