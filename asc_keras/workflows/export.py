@@ -29,7 +29,8 @@ from asc_keras.workflows.features import Source, opened
 # How much of a clip's probability may move to other classes: in float32 for any clip, in int8 on average.
 FLOAT_TOLERANCE = 0.001
 INT8_TOLERANCE = 0.05
-_MOST_EXTRACTED, _CALIBRATION_CLIPS, _CHECKED_CLIPS = 600, 200, 32
+_MOST_EXTRACTED, _CHECKED_CLIPS = 600, 32
+_CALIBRATION_CLIPS = 48  # ranges follow the extremes, so more clips would only coarsen the steps
 
 
 @dataclass(frozen=True)
