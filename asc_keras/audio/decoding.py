@@ -68,23 +68,22 @@ def _decode(file: Any, name: str) -> Iterator[Block]:
     with av.open(file, "r", options=options, buffer_size=2**18, **_LENIENT_TAGS) as container:
         if not container.streams.audio:
             raise AudioError(f"{name} has no audio track.")
-        for frame in _float_frames(container, name):
-            interleaved = np.frombuffer(frame.planes[0], np.float32, frame.samples * frame.layout.nb_channels)
-            if not np.isfinite(interleaved).all():
-                raise AudioError(f"{name} holds samples that are NaN or infinite.")
+        for frame in _interleaved_frames(container, name):
+            samples = frame.to_ndarray().reshape(frame.samples, -1)
             decoded_any = True
-            yield interleaved.reshape(frame.samples, -1).T, frame.sample_rate
+            yield as_floats(samples, name).T, frame.sample_rate
     if not decoded_any:
         raise AudioError(f"{name} holds no audio samples.")
 
 
-def _float_frames(container: Any, name: str) -> Iterator[Any]:
+def _interleaved_frames(container: Any, name: str) -> Iterator[Any]:
     stream = container.streams.audio[0]
-    if stream.codec_context is None:
+    codec = stream.codec_context
+    if codec is None:
         raise AudioError(f"{name} uses a sample format or codec that is not supported.")
-    check_format(stream.sample_rate, stream.channels, name)
-    stream.codec_context.thread_count = 1  # files are decoded side by side instead
-    gathered, converter = av.AudioFifo(), av.AudioResampler(format="flt")
+    check_format(codec.sample_rate, codec.channels, name)
+    codec.thread_count = 1  # files are decoded side by side instead
+    gathered, converter = av.AudioFifo(), av.AudioResampler(format=codec.format and codec.format.packed)
     for packet in container.demux(stream):
         try:
             frames = packet.decode()
@@ -100,6 +99,18 @@ def _float_frames(container: Any, name: str) -> Iterator[Any]:
             yield from converter.resample(gathered.read(BLOCK_SAMPLES))
     if gathered.samples:
         yield from converter.resample(gathered.read())
+
+
+def as_floats(samples: np.ndarray, name: str) -> np.ndarray:
+    """Finite float32 samples; integers are scaled to -1..1."""
+    with np.errstate(over="ignore"):
+        floats = samples.astype(np.float32, copy=False)
+    if samples.dtype.kind in "iu":
+        floats *= 2.0 ** (1 - 8 * samples.itemsize)
+        return floats - 1 if samples.dtype.kind == "u" else floats
+    if not np.isfinite(floats).all():
+        raise AudioError(f"{name} holds samples that are NaN or infinite.")
+    return floats
 
 
 def check_format(sample_rate: float, channels: int, name: str) -> None:

@@ -8,7 +8,7 @@ import soxr
 from numpy.typing import ArrayLike
 
 from asc_keras import limits
-from asc_keras.audio.decoding import BLOCK_SAMPLES, Block, check_format
+from asc_keras.audio.decoding import BLOCK_SAMPLES, Block, as_floats, check_format
 from asc_keras.errors import AudioError
 from asc_keras.files import PathLike, whole_file
 
@@ -23,14 +23,9 @@ def as_waveform(samples: ArrayLike) -> np.ndarray:
         )
     if waveform.size == 0:
         raise AudioError("The waveform holds no samples.")
-    if waveform.dtype.kind in "iu":
-        if waveform.itemsize > 4:
-            raise AudioError("The full scale of 64-bit integer samples is unknown; pass floats from -1 to 1.")
-        full_scale = np.float32(2 ** (8 * waveform.itemsize - 1))
-        waveform = waveform / full_scale - (waveform.dtype.kind == "u")
-    if waveform.dtype.kind != "f" or not np.isfinite(waveform).all():
-        raise AudioError("The waveform holds samples that are not finite numbers.")
-    return waveform.astype(np.float32, copy=False)
+    if waveform.dtype.kind not in "fiu" or (waveform.dtype.kind != "f" and waveform.itemsize > 4):
+        raise AudioError(f"The full scale of {waveform.dtype} samples is unknown; pass floats from -1 to 1.")
+    return as_floats(waveform, "The waveform")
 
 
 def waveform_blocks(samples: ArrayLike, sample_rate: int) -> Iterator[Block]:

@@ -113,7 +113,7 @@ def whole_split(clips: pd.DataFrame) -> Split:
 def require_classes(clips: pd.DataFrame) -> None:
     if clips["scene_label"].nunique() < 2:
         raise InputError(
-            f"Training needs two classes or more, but every clip is labelled {clips['scene_label'].iloc[0]!r}."
+            f"Training needs two classes or more, but every clip is {clips['scene_label'].iloc[0]!r}."
         )
 
 

@@ -7,7 +7,7 @@ from asc_keras.audio.waveforms import convert
 from asc_keras.features.settings import FeatureSettings, settings_for_rate
 from asc_keras.features.spectrum import Framer, log_mel_of_power, power_spectrum
 
-_FRAMES_AT_ONCE = 32  # few enough to stay in the processor's cache
+_FRAMES_AT_ONCE = 64  # few enough to stay in the processor's cache
 
 
 class LogMelStream:

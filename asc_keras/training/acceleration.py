@@ -1,5 +1,6 @@
 """A faster twin of a network, with the same weights in the same order. Only the original is saved."""
 
+from functools import partial
 from typing import Any
 
 from asc_keras.backend import keras, tf
@@ -11,16 +12,17 @@ class FusedBatchNormalization(keras.layers.BatchNormalization):
     """TensorFlow's single kernel, where Keras spells out a dozen passes over the feature maps."""
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
-        if not (training and self.trainable) or inputs.shape.rank != 4 or self.axis not in (-1, 3):
+        if inputs.shape.rank != 4 or self.axis not in (-1, 3):
             return super().call(inputs, training=training, mask=mask)
-        # `.value` is the float32 variable itself, which Keras would otherwise cast down.
-        scale = self.gamma._value if self.scale else tf.ones(inputs.shape[-1])
-        offset = self.beta._value if self.center else tf.zeros(inputs.shape[-1])
-        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
-            inputs, scale, offset, epsilon=self.epsilon
-        )
-        for moving, current in ((self.moving_mean, mean), (self.moving_variance, variance)):
-            moving.assign(moving._value * self.momentum + current * (1 - self.momentum))
+        scale = self.gamma if self.scale else tf.ones(inputs.shape[-1])
+        offset = self.beta if self.center else tf.zeros(inputs.shape[-1])
+        moving = self.moving_mean, self.moving_variance
+        normalise = partial(tf.compat.v1.nn.fused_batch_norm, inputs, scale, offset, epsilon=self.epsilon)
+        if not (training and self.trainable):
+            return normalise(*moving, is_training=False)[0]
+        outputs, *current = normalise()
+        for variable, value in zip(moving, current, strict=True):
+            variable.assign(variable * self.momentum + value * (1 - self.momentum))
         return outputs
 
 

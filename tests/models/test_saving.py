@@ -47,9 +47,7 @@ def test_layout_of_format_1(tiny_run):
     with h5py.File(tiny_run.model_path) as file:
         card, config = json.loads(file.attrs["asc_keras"]), file.attrs["model_config"]
         assert set(file) == {"model_weights", "trained_on"}
-    assert (
-        list(card) == ["format_version", "classes", "features", "bands", "channels", "window", "hop", "pooling", "kind", "system"]
-    )
+    assert " ".join(card) == "format_version classes features bands channels window hop pooling kind system"
     assert (card["format_version"], card["classes"]) == (1, ["bus", "park", "street_traffic"])
     assert not any(word in config for word in ("bfloat16", "renorm", "input_axes", "Fused"))
 

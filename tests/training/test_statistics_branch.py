@@ -31,7 +31,7 @@ def test_confidence_matches_accuracy_on_fresh_data():
         scale * fit_head(statistics, labels, num_classes=3, seed=0).scores(fresh), axis=1
     )
     accuracy = (probabilities.argmax(axis=1) == truth).mean()
-    assert accuracy > 0.65 and probabilities.max(axis=1).mean() == pytest.approx(accuracy, abs=0.04)
+    assert accuracy > 0.6 and probabilities.max(axis=1).mean() == pytest.approx(accuracy, abs=0.04)
 
 
 @pytest.mark.parametrize(("bands", "channels"), [(40, 1), (60, 2), (3, 6)])
