@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -83,6 +84,7 @@ def set_up(
     """
     from asc_keras.training.devices import choose_device
 
+    warnings.filterwarnings("ignore", "IProgress not found")  # from other libraries' bars, which never show
     data = _reached(str(data).strip()) or SIMULATED
     if folder is None:
         lasting = _on_colab() and (data != SIMULATED or full_length)

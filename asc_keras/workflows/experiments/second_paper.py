@@ -78,6 +78,12 @@ def _inflation(findings: Findings) -> None:
         table.assign(inflation=table["at random"] - table["recordings whole"]),
         main=True,
     )
+    if not findings.runs[next(iter(PROPOSED))][0].folds:
+        findings.add_text(
+            "On a single fold the two splits test different clips, and chance can hide the inflation or turn "
+            "its sign. With the fold set to all, both test every clip.",
+            main=True,
+        )
     ax = plots.plot_intervals(scores, ax=new_axes(intervals_size(len(scores) + 2)))
     findings.add_pictures({"inflation": Picture(ax, "Accuracy with its 95 % interval over recordings.")})
     findings.add_text(
