@@ -95,7 +95,9 @@ class SceneClassifier:
         if not all(map(is_stack_file, files)):
             _ = self.settings  # one error for a model that takes no audio, not one a file
         results = ordered_results(partial(self._predict_file, file) for file in files)
-        yield from progress_bar("Predicting", results, total=len(files), unit="file")
+        yield from (
+            progress_bar("Predicting", results, total=len(files), unit="file") if files[1:] else results
+        )
 
     def predict_stack(self, stack: np.ndarray) -> np.ndarray:
         """The probabilities of one `(bands, frames, channels)` log-mel stack."""

@@ -1,5 +1,6 @@
 """Running a Keras network on batches of windows, from any thread."""
 
+import math
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -8,12 +9,12 @@ import numpy as np
 
 from asc_keras.backend import keras, tf
 from asc_keras.models.card import ModelCard
-from asc_keras.models.complexity import count_complexity
+from asc_keras.models.heads import has_statistics
 from asc_keras.training.acceleration import accelerated
 from asc_keras.training.devices import Device, choose_device
 
-# Below this, lower precision saves less time than making its twin takes.
-_HEAVY_MACS = 10**9
+# With fewer weights in its convolutions, lower precision saves a network less time than its twin costs.
+_HEAVY_WEIGHTS = 500_000
 
 
 class KerasEngine:
@@ -39,14 +40,19 @@ class KerasEngine:
 
     def _compile(self) -> Callable[[np.ndarray], Any]:
         model, device = self.model, self._device
-        lower = not self._exact and device.precision != "float32"
-        if lower and count_complexity(model, frames=self._card.window).macs > _HEAVY_MACS:
+        if not self._exact and device.precision != "float32" and _is_heavy(model):
             model = accelerated(model, device)
         return (
             _jax_function(model)
             if device.backend == "jax"
             else _tensorflow_function(model, self._card, device)
         )
+
+
+def _is_heavy(model: keras.Model) -> bool:
+    """The default system's statistics never count as such: they need float32."""
+    convolving = sum(math.prod(weight.shape) for weight in model.weights if len(weight.shape) == 4)
+    return convolving > _HEAVY_WEIGHTS and not has_statistics(model)
 
 
 def _tensorflow_function(model: keras.Model, card: ModelCard, device: Device) -> Callable[[np.ndarray], Any]:

@@ -56,6 +56,10 @@ class Run:
     def folds(self) -> list["Run"]:
         return [Run(fold_folder(self.folder, fold)) for fold in self.metrics.get("folds", [])]
 
+    def __fspath__(self) -> str:
+        """A run serves wherever its folder does."""
+        return str(self.folder)
+
     def __repr__(self) -> str:
         headline = "trained on all clips"
         if self.metrics["accuracy"] is not None:

@@ -57,7 +57,7 @@ def train(
     `parent` is the saved model that `fine_tune` or `distil` builds on.
     """
     system = get_system(system) if epochs is None else get_system(system).with_recipe(epochs=epochs)
-    folder, fold = Path(out), _fold(fold)
+    folder, fold = Path(out), parsed_fold(fold)
     if final and fold is not None:
         raise InputError("A final model trains on all clips, so it has no fold.")
     if not 0 <= seed < 2**31:
@@ -92,7 +92,7 @@ def train(
         return pool_folds(runs, folder)
 
 
-def _fold(fold: int | str | None) -> int | str | None:
+def parsed_fold(fold: int | str | None) -> int | str | None:
     text = str(fold).strip().lower()
     if fold is None or text == "all":
         return None if fold is None else text

@@ -18,7 +18,7 @@ from asc_keras.workflows.experiments.quick import QUICK_CLIPS, QUICK_NOTE, quick
 from asc_keras.workflows.experiments.trials import Trial, placed, run_trials
 from asc_keras.workflows.features import Source, opened, shared_stores
 from asc_keras.workflows.runs import Run
-from asc_keras.workflows.train import _fold
+from asc_keras.workflows.train import parsed_fold
 
 
 def run_experiment(
@@ -43,7 +43,7 @@ def run_experiment(
     a scheduler's address.
     """
     plan, root, seeds = get_experiment(experiment, control=control), Path(out).resolve(), _seeds(seeds)
-    fold = _fold(fold) if fold is not None else None if quick else plan.fold
+    fold = parsed_fold(fold) if fold is not None else None if quick else plan.fold
     systems = [_adjusted(system, quick, epochs) for system in plan.systems]
     name = plan.name + "-quick" * quick
     if plan.name == OWN or (seeds, epochs, fold) != ([0], None, None if quick else plan.fold):

@@ -1,0 +1,1 @@
+"""What a researcher would write with the same libraries."""
