@@ -17,6 +17,7 @@ _MOST_STATES = 64
 class SvmHmmRecipe:
     """An HMM a class, and an RBF SVM on the HMMs' scores and the selected descriptors' statistics.
 
+    A piece is cut into one of `segments` numbers of parts, whichever does best on the inner folds.
     The grid is `costs` (C) by `gammas` by `hmm_weights`. Inputs are scaled to a total variance of one, of
     which a weight is the HMM scores' share. Where the data allow no search, the middle of each is taken.
     `whitening`, from 0 (off) to below 1, damps the statistics' variation within classes.
@@ -28,6 +29,7 @@ class SvmHmmRecipe:
     selection: str | None = "backward"
     hmm: bool = True
     states: int = 4
+    segments: tuple[int, ...] = (1, 4)
     costs: tuple[float, ...] = (1.0, 10.0, 100.0)
     gammas: tuple[float, ...] = (0.1, 0.3, 1.0)
     hmm_weights: tuple[float, ...] = (0.1, 0.25, 0.5)
@@ -45,7 +47,12 @@ class SvmHmmRecipe:
             raise InputError(f"Expected whitening from 0 to below 1, received {self.whitening!r}.")
         _require_counts(self, "states", most=_MOST_STATES)
         _require_counts(self, "iterations", "frame_step", "max_frames", "selection_pieces", "search_pieces")
-        for name, bound in (("costs", math.inf), ("gammas", math.inf), ("hmm_weights", 1)):
+        for name, bound in (
+            ("segments", math.inf),
+            ("costs", math.inf),
+            ("gammas", math.inf),
+            ("hmm_weights", 1),
+        ):
             values = getattr(self, name)
             if not (isinstance(values, tuple | list) and values and all(0 < v < bound for v in values)):
                 raise InputError(f"Expected {name} to be numbers between 0 and {bound}, received {values!r}.")

@@ -16,6 +16,7 @@ from asc_keras.inference.windows import SMALLEST_PROBABILITY
 from asc_keras.models.card import ModelCard
 from asc_keras.models.container import classical_bytes
 from asc_keras.progress import log
+from asc_keras.systems.classical import ClassicalRecipe, SvmHmmRecipe
 from asc_keras.systems.system import Recipe, System
 from asc_keras.training.checkpoints import Checkpoints
 from asc_keras.training.data import TrainingData
@@ -49,15 +50,7 @@ def fit_system(
     card = ModelCard(data.classes, store.settings, bands, channels, frames, frames, system=system.name)
     recipe = system.recipe
     if not isinstance(recipe, Recipe):
-        from asc_keras.classical.fitting import fit_classical
-
-        folds = data.inner_folds(seed)
-        fitted = fit_classical(
-            recipe, data.pieces, data.labels, folds, num_classes=len(data.classes), seed=seed
-        )
-        card = replace(card, kind=fitted.kind)
-        file = classical_bytes(fitted.arrays(), card, trained_on)
-        return Fitted(SceneClassifier(card, fitted.predict), file, "CPU", details=fitted.details())
+        return _fit_classical(recipe, data, card, trained_on, seed)
     if system.builder is None:
         raise InputError(f"The system {system.name} has a network's recipe, but no builder.")
 
@@ -90,6 +83,29 @@ def fit_system(
     classifier = SceneClassifier(card, KerasEngine(model, card))
     file = network_bytes(model, card, trained_on)
     return Fitted(classifier, file, str(device), history, {"parameters": model.count_params()})
+
+
+def _fit_classical(
+    recipe: ClassicalRecipe, data: TrainingData, card: ModelCard, trained_on: frozenset[str], seed: int
+) -> Fitted:
+    from asc_keras.classical.fitting import fit_classical
+    from asc_keras.classical.segments import choose_segments, cut_segments
+
+    folds, count = data.inner_folds(seed), 1
+    if isinstance(recipe, SvmHmmRecipe):
+        count = choose_segments(recipe, data.pieces, data.labels, folds, seed=seed)
+    labels, folds = np.repeat(data.labels, count), np.repeat(folds, count)
+    model = fit_classical(
+        recipe, cut_segments(data.pieces, count), labels, folds, num_classes=len(data.classes), seed=seed
+    )
+    window = card.window // count
+    card = replace(
+        card, kind=model.kind, window=window, hop=window, pooling="log-mean" if count > 1 else "mean"
+    )
+    file = classical_bytes(model.arrays(), card, trained_on)
+    return Fitted(
+        SceneClassifier(card, model.predict), file, "CPU", details={**model.details(), "segments": count}
+    )
 
 
 def _epoch_scores(
