@@ -4,6 +4,7 @@ import errno
 import hashlib
 import json
 import os
+import re
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -15,7 +16,13 @@ from asc_keras.progress import log
 
 PathLike = str | os.PathLike[str]
 PARTIAL_SUFFIX = ".partial"
+_SCRATCH_NAME = re.compile(rf"\..+\.[0-9a-f]{{8}}\{PARTIAL_SUFFIX}")
 RETRY_PAUSES = (1, 2, 5, 10, 30, *[60] * 14)
+
+
+def as_path(path: PathLike) -> Path:
+    """A user's path. In Python no shell has expanded its `~`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (never raises)
 
 
 @contextmanager
@@ -36,13 +43,27 @@ def whole_file(path: PathLike) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
 
 
+def clear_leftovers(folder: Path, *, idle_seconds: float | None = None) -> None:
+    """Remove the scratch files of killed writers. Where others may be writing, give `idle_seconds`."""
+    for path in folder.glob(f".*{PARTIAL_SUFFIX}"):
+        with suppress(OSError):
+            is_idle = idle_seconds is None or time.time() - path.stat().st_mtime > idle_seconds
+            if is_idle and _SCRATCH_NAME.fullmatch(path.name):
+                path.unlink()
+
+
+def printable(path: PathLike) -> str:
+    """A path as text that can be stored and shown, even if its name is not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
 def write_bytes(path: PathLike, contents: bytes) -> None:
     with whole_file(path) as scratch:
         scratch.write_bytes(contents)
 
 
 def write_text(path: PathLike, text: str) -> None:
-    write_bytes(path, text.encode())
+    write_bytes(path, text.encode(errors="backslashreplace"))
 
 
 def patiently(write: Callable[[], object]) -> None:

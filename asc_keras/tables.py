@@ -16,7 +16,7 @@ import pandas as pd
 
 from asc_keras import limits
 from asc_keras.errors import InputError
-from asc_keras.files import PathLike, write_text
+from asc_keras.files import PathLike, as_path, write_text
 from asc_keras.progress import log
 
 Rows = list[list[str]]
@@ -36,7 +36,7 @@ def read_rows(path: PathLike) -> Rows:
 
     Empty rows, empty columns and titles above the header are removed. Nothing is converted.
     """
-    path = Path(path)
+    path = as_path(path)
     if not path.is_file():
         raise InputError(f"{path} is {'a folder, not a table' if path.is_dir() else 'missing'}.")
     limits.require_at_most(path.stat().st_size, limits.TABLE_BYTES, f"The size of {path} in bytes")
@@ -93,6 +93,8 @@ def read_csv(path: PathLike, *, text_columns: Collection[str]) -> pd.DataFrame:
         cells = pd.read_csv(path, header=None, dtype=object, na_filter=False, skip_blank_lines=False)
     except ValueError as error:
         raise InputError(f"{path} is damaged: {str(error).strip()}") from error
+    except FileNotFoundError as error:
+        raise InputError(f"{path} is missing.") from error
     names = [_restored(name) for name in cells.iloc[0]]
     texts = {names.index(name) for name in text_columns if name in names}  # a class may repeat such a name
     columns = {at: _column(cells[at].tolist()[1:], is_text=at in texts) for at in range(len(names))}

@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack
-from pathlib import Path
 from typing import IO, Any
 
 import av
@@ -10,7 +9,7 @@ import numpy as np
 
 from asc_keras import limits
 from asc_keras.errors import AudioError
-from asc_keras.files import PathLike
+from asc_keras.files import PathLike, as_path
 
 BLOCK_SAMPLES = 2**17
 
@@ -41,7 +40,7 @@ def decode_blocks(source: PathLike | IO[bytes], *, name: str | None = None) -> G
     name = name or str(source)
     with ExitStack() as stack:
         try:
-            file = source if hasattr(source, "read") else stack.enter_context(Path(source).open("rb"))
+            file = source if hasattr(source, "read") else stack.enter_context(as_path(source).open("rb"))
             yield from _decode(file, name)
         except av.FFmpegError as error:
             raise AudioError(f"{name} is not audio that can be read ({error.strerror}).") from error

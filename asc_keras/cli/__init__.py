@@ -1,5 +1,6 @@
 """The command line: thin callers of the package. Commands import what they need only when run."""
 
+import io
 import sys
 from typing import Any
 
@@ -14,6 +15,8 @@ class _Program(click.Group):
     """Ends a user's mistake with its message, and no traceback."""
 
     def invoke(self, context: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(context)
         except AscError as error:
@@ -23,6 +26,8 @@ class _Program(click.Group):
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{place}{error.strerror or error}.") from error
+        except MemoryError as error:
+            raise click.ClickException("There is not enough memory for this job.") from error
         except KeyboardInterrupt:
             click.echo(
                 "\nInterrupted. What was finished is kept; the same command goes on from there.", err=True

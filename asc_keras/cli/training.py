@@ -75,7 +75,6 @@ def show_run(run: Any, *lines: str) -> None:
         click.echo(f"{run.scores}\n")
     for note in run.metrics["notes"]:
         click.echo(f"Note: {note}")
-    for line in (*lines, *(f"Model: {one.model_path}" for one in run.folds or [run])):
+    files = [*(("Model", one.model_path) for one in run.folds or [run]), ("Report", run.report_path)]
+    for line in (*lines, *(f"{kind}: {path}" for kind, path in files if path.exists())):
         click.echo(line)
-    if run.scores is not None:
-        click.echo(f"Report: {run.report_path}")

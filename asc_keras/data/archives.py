@@ -1,6 +1,7 @@
 """A data set's zip archives: finding or fetching one, and reading its members without unpacking it."""
 
 import io
+import lzma
 import threading
 import zipfile
 import zlib
@@ -16,7 +17,7 @@ from asc_keras.files import cache_folder
 from asc_keras.progress import log
 
 _IN_MEMORY_BYTES = 64 * 2**20
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, UnicodeDecodeError)
 
 
 def own_archive(archive: Archive, part: Part, copy: Path | None) -> Path | None:
@@ -65,11 +66,13 @@ def members(archive: zipfile.ZipFile, root: str) -> dict[str, zipfile.ZipInfo]:
 
 
 def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> BinaryIO:
-    """A seekable file; several threads may call this at once. Small members are checked against their CRC."""
+    """A seekable file that has been checked against its CRC. Several threads may call this at once."""
     try:
-        if member.file_size > _IN_MEMORY_BYTES:
-            return cast(BinaryIO, archive.open(member))
         with archive.open(member) as file:
-            return io.BytesIO(file.read(member.file_size + 1))  # a bound, in case the recorded size is false
+            if member.file_size <= _IN_MEMORY_BYTES:
+                return io.BytesIO(file.read(member.file_size + 1))  # a bound, should that size be false
+            while file.read(2**20):
+                pass
+        return cast(BinaryIO, archive.open(member))
     except _ZIP_ERRORS as error:
         raise AudioError(f"{member.filename} is damaged in {archive.filename}: {error}.") from error

@@ -10,7 +10,7 @@ from asc_keras.data.checks import checked
 from asc_keras.data.columns import COLUMNS, some
 from asc_keras.data.copies import dataset_in, read_dataset
 from asc_keras.data.datasets import dataset_names
-from asc_keras.data.folders import AUDIO_SUFFIXES, STACK_SUFFIXES, find_audio, read_folder
+from asc_keras.data.folders import AUDIO_SUFFIXES, STACK_SUFFIXES, find_audio, read_folder, require_text_names
 from asc_keras.data.manifests import find_manifest, named_columns, read_manifest, with_split_lists
 from asc_keras.data.paths import absolute, locate
 from asc_keras.errors import InputError
@@ -68,6 +68,7 @@ def _existing(source: PathLike, hint: str = "") -> Path:
     path = Path(absolute(os.fspath(source), Path.cwd()))
     if not os.fspath(source) or not os.path.exists(path):  # noqa: PTH110 (never raises)
         raise InputError(f"{os.fspath(source) or repr('')} does not exist.{hint}")
+    require_text_names([str(path)])
     return path
 
 

@@ -1,13 +1,14 @@
 """Finding recordings in folders, and reading classes and splits from the folders' names."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
 from asc_keras.data.columns import FOLD_NAME, SPLIT_WORDS, some
 from asc_keras.errors import InputError
-from asc_keras.files import PathLike
+from asc_keras.files import PathLike, printable
 from asc_keras.progress import log
 
 AUDIO_SUFFIXES = (
@@ -16,6 +17,7 @@ AUDIO_SUFFIXES = (
     *(".webm", ".mp4", ".3gp", ".mov", ".mkv"),
 )
 STACK_SUFFIXES = (".npy", ".pkl", ".pickle")
+RUN_MARKER, RUN_SCENES = "run.json", "scenes"
 _JUNK = ("__MACOSX", "__pycache__", "$RECYCLE.BIN", "@eaDir", "System Volume Information", "lost+found")
 _WRAPPERS = ("audio", "wav", "wavs", "data", "dataset", "recordings", "clips", "train", "test")
 
@@ -25,12 +27,19 @@ def is_junk(name: str) -> bool:
     return name.startswith(".") or name in _JUNK
 
 
-def find_audio(folder: PathLike) -> list[Path]:
+def find_audio(folder: PathLike, suffixes: tuple[str, ...] = AUDIO_SUFFIXES) -> list[Path]:
     """Every recording under `folder`, at any depth and whatever the case of its suffix, sorted."""
-    return [Path(folder, *parts) for parts in sorted(_walk(os.fspath(folder), (), frozenset()))]
+    return [Path(folder, *parts) for parts in sorted(_walk(os.fspath(folder), suffixes))]
 
 
-def _walk(folder: str, parts: tuple[str, ...], above: frozenset[str]) -> list[tuple[str, ...]]:
+def require_text_names(paths: Iterable[str]) -> None:
+    if wrong := [shown for path in paths if (shown := printable(path)) != path]:
+        raise InputError(f"The name of {some(wrong)} is not UTF-8 text. Rename it.")
+
+
+def _walk(
+    folder: str, suffixes: tuple[str, ...], parts: tuple[str, ...] = (), above: frozenset[str] = frozenset()
+) -> list[tuple[str, ...]]:
     real = os.path.realpath(folder)
     if real in above:  # a link back to a folder that we are inside
         return []
@@ -39,18 +48,21 @@ def _walk(folder: str, parts: tuple[str, ...], above: frozenset[str]) -> list[tu
             entries = [entry for entry in listing if not is_junk(entry.name)]
     except OSError as error:
         raise InputError(f"The folder {folder} cannot be read: {error.strerror}.") from error
+    if parts and any(entry.name == RUN_MARKER for entry in entries):  # a quickstart's simulated audio
+        entries = [entry for entry in entries if entry.name != RUN_SCENES]
     found = []
     for entry in entries:
         if entry.is_dir():
-            found += _walk(entry.path, (*parts, entry.name), above | {real})
-        elif entry.name.lower().endswith(AUDIO_SUFFIXES):
+            found += _walk(entry.path, suffixes, (*parts, entry.name), above | {real})
+        elif entry.name.lower().endswith(suffixes):
             found.append((*parts, entry.name))
     return found
 
 
 def read_folder(folder: Path) -> pd.DataFrame:
     """A table of text with a row for each recording: a subfolder is a class, one below it an identifier."""
-    files = sorted(_walk(str(folder), (), frozenset()))
+    files = sorted(_walk(str(folder), AUDIO_SUFFIXES))
+    require_text_names("/".join((str(folder), *parts)) for parts in files)
     if not files:
         raise InputError(f"{folder} holds no audio files. Expected a subfolder of recordings for each class.")
     places = [parts[:-1] for parts in files]

@@ -59,14 +59,14 @@ def _with_header(rows: Rows, path: Path) -> Rows:
     for position, row in enumerate(rows[:50]):
         if is_header(row):
             return rows[position:]
-        if any(map(_is_file_name, row)):
+        if any(map(is_file_name, row)):
             break
     first = rows[0]
-    if not any(map(_is_file_name, first)):
+    if not any(map(is_file_name, first)):
         return rows
     thirds = {row[2].casefold() for row in rows if len(row) > 2} - {""}
     is_fold_or_split = thirds and all(cell in SPLIT_WORDS or FOLD_NAME.fullmatch(cell) for cell in thirds)
-    if is_fold_or_split or len(first) > 3 or not _is_file_name(first[0]):
+    if is_fold_or_split or len(first) > 3 or not is_file_name(first[0]):
         raise InputError(
             f"{path} has no header, and the meaning of its columns is unclear. "
             "Add a first row that names them, such as filename, scene_label, identifier, fold."
@@ -76,7 +76,7 @@ def _with_header(rows: Rows, path: Path) -> Rows:
     return [header, *rows]
 
 
-def _is_file_name(cell: str) -> bool:
+def is_file_name(cell: str) -> bool:
     return cell.lower().endswith(AUDIO_SUFFIXES + STACK_SUFFIXES)
 
 

@@ -8,7 +8,6 @@ a model has to learn more than the mean spectrum.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ import scipy.fft
 from asc_keras.audio.waveforms import save_wav
 from asc_keras.data.clips import load_clips
 from asc_keras.errors import InputError
-from asc_keras.files import PathLike, write_text
+from asc_keras.files import PathLike, as_path, write_text
 from asc_keras.parallel import ordered_results
 
 # An event takes the times of its samples, a pitch factor and a generator.
@@ -143,7 +142,7 @@ def simulate_scenes(
 
     Run again with the same arguments, it keeps the files that are there.
     """
-    root, tag = Path(folder), f"{seconds:g}s-{sample_rate}-seed{seed}"
+    root, tag = as_path(folder), f"{seconds:g}s-{sample_rate}-seed{seed}"
     clips = {
         f"{scene}/location-{location}/simulated-{tag}-{take}.wav": (scene, location, take)
         for scene in scenes

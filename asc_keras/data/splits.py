@@ -93,13 +93,19 @@ def split_clips(clips: pd.DataFrame, *, fold: int | None = None, keep_split: boo
         )
     labels = clips["scene_label"].to_numpy()
     if len(set(labels[train])) < 2:
-        raise InputError(
-            f"Training needs two classes or more, but its clips have {sorted(set(labels[train]))}."
-        )
+        left = f"only {labels[train[0]]!r}" if len(train) else "no clips"
+        raise InputError(f"Training needs two classes or more, but the split leaves it {left}.")
     for these, those, what in ((test, train, "Tested but never trained on"), (train, test, "Never tested")):
         if lacking := sorted(set(labels[these]) - set(labels[those])):
             notes.append(f"{what}: {', '.join(lacking)}.")
     return Split(train, validation, test, left_out, fold, tuple(notes))
+
+
+def rows_of(clips: pd.DataFrame, split: str, *, fold: int | None = None) -> np.ndarray:
+    """The row numbers of one part of the split, or of "all" clips."""
+    if split not in (*PARTS, "all"):
+        raise InputError(f"Expected split to be train, validation, test or all, received {split!r}.")
+    return np.arange(len(clips)) if split == "all" else getattr(split_clips(clips, fold=fold), split)
 
 
 def whole_split(clips: pd.DataFrame) -> Split:

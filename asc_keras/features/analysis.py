@@ -16,6 +16,7 @@ from asc_keras.errors import AscError, AudioError
 from asc_keras.features.index import Stack
 from asc_keras.features.settings import FeatureSettings
 from asc_keras.features.streams import FeatureStream
+from asc_keras.files import short_digest
 
 Opener = Callable[[], IO[bytes]]
 Outcome = tuple[Stack, np.ndarray | None]
@@ -32,20 +33,33 @@ class Request:
 
 
 class AudioDigest:
-    """Identifies decoded audio, whatever its file's name or container, from a sample of its values."""
+    """Identifies decoded audio, whatever its file's name or container, from a sample of its values.
+
+    The first channel decides, unless it is dead. Silence tells nothing of where it came from, so it goes
+    by the clip's `name`: otherwise it would tie unrelated recordings together.
+    """
 
     _STRIDE = 13
 
-    def __init__(self) -> None:
-        self._hash = hashlib.sha256()
+    def __init__(self, name: object) -> None:
+        self._name, self._first_channel, self._all_channels = name, hashlib.sha256(), hashlib.sha256()
+        self._opening, self._varies = np.zeros((1, 1)), np.zeros(1, bool)
         self.samples = 0
 
     def push(self, waveform: np.ndarray) -> None:
-        self._hash.update(waveform[0, -self.samples % self._STRIDE :: self._STRIDE].tobytes())
+        values = waveform[:, -self.samples % self._STRIDE :: self._STRIDE]
+        self._first_channel.update(values[0].tobytes())
+        if not self.samples:
+            self._opening = values[:, :1].copy()
+        if not self._varies[0]:
+            self._all_channels.update(values.T.tobytes())
+            self._varies = self._varies | (values != self._opening).any(axis=1)
         self.samples += waveform.shape[1]
 
     def __str__(self) -> str:
-        return self._hash.hexdigest()[:16]
+        if not self._varies.any():
+            return short_digest(self._name)
+        return (self._first_channel if self._varies[0] else self._all_channels).hexdigest()[:16]
 
 
 class _Stretch:
@@ -59,7 +73,7 @@ class _Stretch:
         self._stream = FeatureStream(
             request.settings, name=stack.filename, deformation=request.deformation, seed=seed
         )
-        self._digest = AudioDigest()
+        self._digest = AudioDigest(stack.key[:3])
         self._parts: list[np.ndarray] = []
 
     def push(self, block: np.ndarray, sample_rate: int, position: int) -> None:
@@ -83,12 +97,13 @@ def failure(stack: Stack, cause: str, *, lasting: bool = True) -> Outcome:
 
 def analyse_file(opener: Opener, requests: list[Request]) -> list[Outcome]:
     """An outcome for each request, all of which name one file."""
-    name = requests[0].stack.filename
+    name, file = requests[0].stack.filename, None
     try:
         with opener() as file:
             return _analyse(file, name, requests)
-    except AscError as error:
-        lasting = isinstance(error, AudioError) and not isinstance(error.__cause__, OSError)
+    except AscError as error:  # a damaged archive may be replaced, and a disk may come back
+        was_read = file is not None and not isinstance(error.__cause__, OSError)
+        lasting = was_read and isinstance(error, AudioError)
         return [failure(request.stack, str(error), lasting=lasting) for request in requests]
     except OSError as error:
         cause = f"{name} cannot be read: {error.strerror or error}."

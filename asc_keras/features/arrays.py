@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from asc_keras import limits
+from asc_keras.data.checks import with_one_spelling
 from asc_keras.errors import InputError
 from asc_keras.features.extraction import existing_index
 from asc_keras.features.index import Index
@@ -16,9 +16,10 @@ from asc_keras.features.precomputed import as_stack, stack_digest, usual_piece_s
 from asc_keras.features.settings import FeatureSettings
 from asc_keras.features.store import FeatureStore
 from asc_keras.features.writer import StoreWriter
-from asc_keras.files import PathLike
+from asc_keras.files import PathLike, as_path
 from asc_keras.locks import folder_lock
 from asc_keras.progress import progress_bar
+from asc_keras.tables import cell_text
 
 _AXES = ("clips", "bands", "frames", "channels")
 _FEATURE_KEYS = ("features", "x", "data")
@@ -50,13 +51,15 @@ def import_features(
         if values is not None:
             if len(values) != len(array):
                 raise InputError(f"There are {len(array)} stacks but {len(values)} values of {name}.")
-            clips[name] = [str(value).strip() for value in values]
-    limits.require_at_most(clips["scene_label"].nunique(), limits.CLASSES, "The number of classes")
+            clips[name] = [cell_text(value) for value in values]
+    if len(blank := clips.index[clips["scene_label"] == ""]):
+        raise InputError(f"Stack {blank[0]} has no label.")
+    clips = with_one_spelling(clips, "the imported stacks")
     if split is not None and (unknown := set(clips["split"]) - {"train", "validation", "test", "unused"}):
         raise InputError(f"Expected each split to be train, validation or test, received {min(unknown)!r}.")
-    digests = [stack_digest(as_stack(stack, f"Stack {row}")) for row, stack in enumerate(array)]
+    digests = [stack_digest(as_stack(stack, f"Stack {row}"), str(row)) for row, stack in enumerate(array)]
     shape, settings = usual_piece_shape([array.shape[1:]], settings)
-    folder = Path(out)
+    folder = as_path(out)
     with folder_lock(folder):
         index = existing_index(folder, clips, settings) or Index(settings, shape)
         held = {stack.filename: stack.fingerprint for stack in index.stacks.values()}

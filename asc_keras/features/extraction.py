@@ -57,6 +57,8 @@ def extract_stores(
 ) -> list[FeatureStore]:
     """Extract what the stores lack. A clip that cannot be read is named and skipped."""
     clips = clips.reset_index(drop=True)
+    for target in targets:
+        _require_apart(Path(target.folder), clips)
     indexes = [
         existing_index(Path(target.folder), clips, target.settings) or _new_index(clips, target.settings)
         for target in targets
@@ -105,6 +107,21 @@ def require_settings(folder: Path, found: FeatureSettings | None, wanted: Featur
     if changed := differences(asdict(found), asdict(wanted)):
         raise InputError(
             f"{folder} holds features with other settings: {changed}. Extract into another folder."
+        )
+
+
+def _require_apart(folder: Path, clips: pd.DataFrame) -> None:
+    """A source that became a store would hide its recordings, and all later changes to them."""
+    name, path = Path(clips["filename"][0]), clips["path"][0]
+    if (
+        path
+        and not name.anchor
+        and ".." not in name.parts
+        and (folder / name).resolve() == Path(path).resolve()
+    ):
+        raise InputError(
+            f"{folder} holds the recordings themselves. Give the features their own folder, "
+            f"such as {folder / 'features'}."
         )
 
 

@@ -103,6 +103,10 @@ def _check(index: Index) -> None:
         if not SHARD_NAME.fullmatch(shard.name) or not re.fullmatch(r"[0-9a-f]{64}", shard.sha256):
             raise ValueError(f"{shard.name!r} is not a shard's name and hash")
     rows = {shard.name: shard.bytes // (2 * bands * frames * channels or 1) for shard in index.shards}
+    if index.complete and not (index.clips["filename"] and index.clips["scene_label"]):
+        raise ValueError("it lists no clips")
     for stack in index.stacks.values():
+        if not stack.pieces and not stack.error:
+            raise ValueError(f"{stack.filename} has no pieces")
         if not all(0 <= row < rows[shard] and 0 < length <= frames for shard, row, length in stack.pieces):
             raise ValueError(f"the pieces of {stack.filename} lie outside their shards")

@@ -2,16 +2,13 @@
 
 import importlib
 import pickle
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from asc_keras import limits
 from asc_keras.errors import InputError
-from asc_keras.files import PathLike
-
-ARRAY_SUFFIXES = (".npy", ".pkl", ".pickle")
+from asc_keras.files import PathLike, as_path
 
 
 def _empty_array(*_: object) -> np.ndarray:
@@ -49,7 +46,7 @@ class _ArrayUnpickler(pickle.Unpickler):
 
 def load_arrays(path: PathLike) -> Any:
     """The contents of a pickle, or a `.npy` file mapped into memory."""
-    file = Path(path)
+    file = as_path(path)
     try:
         if file.suffix.lower() == ".npy":
             return np.load(file, mmap_mode="r", allow_pickle=False)

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from asc_keras import limits
+from asc_keras.data.folders import STACK_SUFFIXES
 from asc_keras.errors import InputError
 from asc_keras.features.analysis import Outcome, Request, failure
-from asc_keras.features.pickles import ARRAY_SUFFIXES, load_arrays
+from asc_keras.features.pickles import load_arrays
 from asc_keras.features.pieces import MAX_PIECE_SECONDS, MIN_PIECE_FRAMES
 from asc_keras.features.settings import FeatureSettings
 
@@ -21,7 +22,7 @@ _MAX_PIECE_FRAMES = 512  # about 10 s at usual hops, for stacks whose hop is unk
 
 
 def is_stack_file(name: object) -> bool:
-    return str(name).lower().endswith(ARRAY_SUFFIXES)
+    return str(name).lower().endswith(STACK_SUFFIXES)
 
 
 def holds_stacks(clips: pd.DataFrame) -> bool:
@@ -56,8 +57,10 @@ def load_stack(path: str | Path, name: str, *, like: tuple[int, ...] | None = No
     return as_stack(load_arrays(path), name, like=like)
 
 
-def stack_digest(stack: np.ndarray) -> str:
-    return hashlib.sha256(stack.tobytes()).hexdigest()[:16]
+def stack_digest(stack: np.ndarray, name: str) -> str:
+    """Like an `AudioDigest`: equal for copies, but not for silent clips of different names."""
+    is_silent = (stack == stack[:, :1]).all()
+    return hashlib.sha256(stack.tobytes() + name.encode() * bool(is_silent)).hexdigest()[:16]
 
 
 def usual_piece_shape(
@@ -87,4 +90,7 @@ def read_stack_file(path: str, like: tuple[int, ...], requests: list[Request]) -
         features = load_stack(path, stacks[0].filename, like=like)
     except InputError as error:
         return [failure(stack, str(error), lasting=False) for stack in stacks]
-    return [(replace(stack, digest=stack_digest(features), pieces=[]), features) for stack in stacks]
+    return [
+        (replace(stack, digest=stack_digest(features, stack.filename), pieces=[]), features)
+        for stack in stacks
+    ]

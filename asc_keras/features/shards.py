@@ -5,6 +5,7 @@ import os
 import pickle
 import sys
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from asc_keras.errors import InputError
 from asc_keras.features.index import Shard
 from asc_keras.features.pickles import load_arrays
-from asc_keras.files import cache_folder, file_digest, whole_file
+from asc_keras.files import cache_folder, clear_leftovers, file_digest, whole_file
 
 SHARD_BYTES = 240_000_000  # of features; names and labels must fit below 256 MB too
 CACHE_BYTES = 20 * 10**9
@@ -85,7 +86,11 @@ def _cached(shard: Shard) -> Path:
 
 
 def _evict(room: int, *, keep: set[Path]) -> None:
-    files = {path: path.stat() for path in cache_folder("shards").glob("*.npy")}
+    folder, files = cache_folder("shards"), {}
+    clear_leftovers(folder, idle_seconds=600)
+    for path in folder.glob("*.npy"):
+        with suppress(FileNotFoundError):  # another job evicts too
+            files[path] = path.stat()
     total = sum(status.st_size for status in files.values())
     for path in sorted(files.keys() - keep, key=lambda path: files[path].st_mtime):
         if total <= room:

@@ -11,7 +11,7 @@ import pandas as pd
 from asc_keras.errors import InputError
 from asc_keras.features.index import INDEX_NAME, Index, Stack, StackKey, read_index
 from asc_keras.features.shards import map_shard
-from asc_keras.files import PathLike
+from asc_keras.files import PathLike, as_path
 from asc_keras.progress import progress_bar
 
 
@@ -28,7 +28,8 @@ class FeatureStore:
     """The features of a table of clips.
 
     `clips` has a row for each clip that could be read, and `skipped` one for each that could not.
-    `settings` is None for precomputed stacks whose settings were not given.
+    `settings` is None for precomputed stacks whose settings were not given. `lost_test_part` is the
+    cause if all test clips were skipped.
     """
 
     def __init__(self, folder: Path, index: Index) -> None:
@@ -47,6 +48,10 @@ class FeatureStore:
         self.skipped = pd.DataFrame(
             [(stack.filename, stack.error) for stack in stacks if stack.error], columns=["filename", "cause"]
         )
+        tested = [
+            stack for stack, part in zip(stacks, table.get("split", []), strict=False) if part == "test"
+        ]
+        self.lost_test_part = tested[0].error if tested and all(stack.error for stack in tested) else ""
 
     @property
     def bytes(self) -> int:
@@ -128,13 +133,13 @@ def is_store(source: object) -> bool:
         return False
     from asc_keras.features.drive import is_drive_link
 
-    index = Path(source) / INDEX_NAME
+    index = as_path(source) / INDEX_NAME
     if is_drive_link(str(source)):
         return True
     if not index.is_file():
         return False
     with index.open("rb") as file:  # a folder of recordings may have an index.json of its own
-        return b'"format_version"' in file.read(64) or any(Path(source).glob("shard-*.pkl"))
+        return b'"format_version"' in file.read(64) or any(as_path(source).glob("shard-*.pkl"))
 
 
 def open_features(source: PathLike | FeatureStore) -> FeatureStore:
@@ -143,7 +148,7 @@ def open_features(source: PathLike | FeatureStore) -> FeatureStore:
         return source
     from asc_keras.features.drive import fetch_store, is_drive_link
 
-    folder = fetch_store(str(source)) if is_drive_link(str(source)) else Path(source)
+    folder = fetch_store(str(source)) if is_drive_link(str(source)) else as_path(source)
     index = read_index(folder)
     if not index.complete:
         raise InputError(f"The extraction into {folder} did not finish. Run it again, and it goes on.")

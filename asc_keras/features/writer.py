@@ -12,7 +12,6 @@ from asc_keras.features import shards
 from asc_keras.features.index import SHARD_NAME, Index, Stack, StackKey, write_index
 from asc_keras.features.pieces import cut_pieces, fill
 from asc_keras.features.store import FeatureStore, stack_keys
-from asc_keras.files import PARTIAL_SUFFIX
 from asc_keras.progress import log, progress_bar
 
 _CLIP_COLUMNS = ("filename", "scene_label", "identifier", "fold", "split", "source_label", "start", "end")
@@ -91,8 +90,7 @@ class StoreWriter:
         self.index.complete, self._changed = complete, not complete
         write_index(self.folder, self.index)
         for path in self.folder.iterdir():
-            leftover = path.name.startswith((".shard-", ".index.json")) and path.name.endswith(PARTIAL_SUFFIX)
-            if leftover or (SHARD_NAME.fullmatch(path.name) and path.name not in used):
+            if SHARD_NAME.fullmatch(path.name) and path.name not in used:
                 path.unlink()
 
     def _drop_stale(self) -> None:

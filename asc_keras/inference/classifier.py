@@ -14,13 +14,14 @@ import pandas as pd
 
 from asc_keras.audio.decoding import Block, decode_blocks
 from asc_keras.audio.waveforms import waveform_blocks
-from asc_keras.data.folders import find_audio
+from asc_keras.data.folders import STACK_SUFFIXES, find_audio
 from asc_keras.errors import InputError
+from asc_keras.features.index import SHARD_NAME
 from asc_keras.features.precomputed import as_stack, is_stack_file, load_stack
 from asc_keras.features.settings import FeatureSettings
 from asc_keras.features.store import FeatureStore
 from asc_keras.features.streams import feature_blocks
-from asc_keras.files import PathLike
+from asc_keras.files import PathLike, as_path, printable
 from asc_keras.inference.windows import pooled, sliding_windows
 from asc_keras.models.card import ModelCard
 from asc_keras.parallel import ordered_results
@@ -91,7 +92,7 @@ class SceneClassifier:
 
     def predict_files(self, paths: Iterable[PathLike]) -> Generator[Prediction, None, None]:
         """Predict files and folders on all cores, in order, going on past those that cannot be read."""
-        files = [file for path in map(Path, paths) for file in self._files_in(path)]
+        files = [file for path in paths for file in self._files_in(path)]
         if not all(map(is_stack_file, files)):
             _ = self.settings  # one error for a model that takes no audio, not one a file
         results = ordered_results(partial(self._predict_file, file) for file in files)
@@ -131,19 +132,24 @@ class SceneClassifier:
         """The probabilities of one recording, from consecutive parts of its stack."""
         return pooled((self.engine(windows) for _, windows in self.window_batches(parts)), self.card.pooling)
 
-    def _files_in(self, path: Path) -> list[Path]:
-        if not path.is_dir():
+    def _files_in(self, given: PathLike) -> list[Path]:
+        if not isinstance(given, str | os.PathLike):
+            raise InputError(
+                f"Expected files, or one waveform and its sample_rate, received a {type(given).__name__}."
+            )
+        if not (path := as_path(given)).is_dir():
             return [path]
-        stacks = [] if self.card.features else sorted(filter(is_stack_file, path.rglob("*")))
-        return stacks or find_audio(path) or [path]
+        arrays = [] if self.card.features else find_audio(path, STACK_SUFFIXES)
+        return [file for file in arrays if not SHARD_NAME.fullmatch(file.name)] or find_audio(path) or [path]
 
     def _predict_file(self, file: Path) -> Prediction:
+        name = printable(file)
         if file.is_dir():
-            return Prediction(str(file), None, f"{file} holds no audio files.")
+            return Prediction(name, None, f"{name} holds no audio files.")
         try:
-            return Prediction(str(file), self.pool(self.stack_parts(file)))
+            return Prediction(name, self.pool(self.stack_parts(file)))
         except InputError as error:
-            return Prediction(str(file), None, str(error))
+            return Prediction(name, None, str(error))
 
     def __repr__(self) -> str:
         return f"SceneClassifier({self.card.system or self.card.kind}: {', '.join(self.classes)})"

@@ -6,7 +6,7 @@ from typing import Any
 
 from asc_keras.errors import InputError
 from asc_keras.features.store import FeatureStore, open_features
-from asc_keras.files import PathLike, file_digest, short_digest, write_bytes
+from asc_keras.files import PathLike, as_path, file_digest, short_digest, write_bytes
 from asc_keras.inference.classifier import Engine, SceneClassifier
 from asc_keras.inference.exported import is_export, open_export
 from asc_keras.models.card import ModelCard
@@ -55,7 +55,7 @@ def model_digest(model: PathLike | SceneClassifier) -> str:
 
 
 def model_path(model: PathLike) -> Path:
-    path = Path(model)
+    path = as_path(model)
     if path.is_dir() and not (path / MODEL_NAME).exists():
         folds = sorted(path.glob(f"fold-*/{MODEL_NAME}"))
         raise InputError(
@@ -81,16 +81,28 @@ def _engine(file: ModelFile, *, exact: bool) -> Engine:
         raise InputError(f"{file.path} is damaged. {error}") from error
 
 
-def save_classifier(model: Any, path: PathLike, *, store: FeatureStore | PathLike) -> Path:
-    """Save a Keras model that you fitted on `make_dataset(store)`, so that `load_classifier` opens it."""
+def save_classifier(
+    model: Any,
+    path: PathLike,
+    *,
+    store: FeatureStore | PathLike,
+    split: str = "train",
+    fold: int | None = None,
+) -> Path:
+    """Save a Keras model that you fitted on `make_dataset(store)`, so that `load_classifier` opens it.
+
+    Give the `split` and `fold` that you gave there: `evaluate` then leaves those recordings out.
+    """
+    from asc_keras.data.splits import rows_of
     from asc_keras.models.saving import network_bytes
     from asc_keras.training.networks import require_usable
 
     store = open_features(store)
+    rows = rows_of(store.clips, split, fold=fold)
     bands, piece_frames, channels = store.piece_shape
     window = model.inputs[0].shape[2] or piece_frames
     hop = window if window >= piece_frames else max(1, window // 2)
     card = ModelCard(tuple(store.classes), store.settings, bands, channels, window, hop, system=model.name)
     require_usable(model, card)
-    write_bytes(path, network_bytes(model, card))
-    return Path(path)
+    write_bytes(as_path(path), network_bytes(model, card, store.clips["digest"].iloc[rows]))
+    return as_path(path)

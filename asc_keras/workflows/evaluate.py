@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from asc_keras.data.checks import spelling_key
+from asc_keras.data.columns import some
 from asc_keras.data.splits import recording_groups
 from asc_keras.errors import InputError
 from asc_keras.evaluation.scores import Scores, score_predictions
@@ -54,6 +56,7 @@ def evaluate(
     """
     classifier = load_classifier(model)
     found = opened(source, group_by=group_by, copy=copy)
+    spellings = _spellings(found if isinstance(found, pd.DataFrame) else found.clips, classifier.classes)
     with tempfile.TemporaryDirectory() as scratch:
         store = store_for_model(classifier, found, Path(scratch), fold=fold)
         clips = store.clips
@@ -69,6 +72,7 @@ def evaluate(
         if left_out:
             log.warning("%d clips from recordings that the model was trained on are left out.", left_out)
         predictions = predictions_table(classifier, store, rows)
+    predictions["scene_label"] = predictions["scene_label"].map(spellings)
     if unknown := sorted(set(predictions["scene_label"]) - set(classifier.classes)):
         log.warning(
             "The model does not know these classes, so their clips count as errors: %s.", ", ".join(unknown)
@@ -87,9 +91,8 @@ def store_for_model(
 ) -> FeatureStore:
     """The source's features as the model takes them; clips are extracted into `scratch`."""
     if isinstance(source, pd.DataFrame):
-        wanted = _chosen(source, fold)
-        if "identifier" in source:  # their other clips show whether a recording was trained on
-            wanted = wanted | source["identifier"].isin(set(source["identifier"][wanted]) - {""}).to_numpy()
+        groups = recording_groups(source)  # a recording's other clips show whether it was trained on
+        wanted = np.isin(groups, groups[_chosen(source, fold)])
         source = extract_store(source[wanted], scratch, None if holds_stacks(source) else classifier.settings)
     if source.settings is not None:
         require_settings(source.folder, source.settings, classifier.settings)
@@ -109,6 +112,15 @@ def predictions_table(classifier: SceneClassifier, store: FeatureStore, rows: np
     leading = {"filename": clips["filename"], "scene_label": clips["scene_label"], "predicted": predicted}
     carried = [column for column in _CARRIED_COLUMNS if column in clips and column not in classes]
     return probability_table(leading, probabilities, classes).join(clips[carried])
+
+
+def _spellings(clips: pd.DataFrame, classes: list[str]) -> dict[str, str]:
+    """Each label as the model spells it."""
+    known, labels = {spelling_key(name): name for name in classes}, clips["scene_label"].unique()
+    found = {label: label if label in classes else known.get(spelling_key(label), label) for label in labels}
+    if set(classes).isdisjoint(found.values()):
+        raise InputError(f"The model knows {some(classes)}, but the source has only {some(labels)}.")
+    return found
 
 
 def _chosen(clips: pd.DataFrame, fold: int | None) -> np.ndarray:

@@ -14,7 +14,7 @@ from asc_keras.features.precomputed import holds_stacks
 from asc_keras.features.settings import FeatureSettings
 from asc_keras.features.store import FeatureStore, is_store, open_features
 from asc_keras.features.survey import sample_rows, usual_format
-from asc_keras.files import PathLike, short_digest
+from asc_keras.files import PathLike, as_path, short_digest
 from asc_keras.systems.system import System
 from asc_keras.systems.table import get_system
 from asc_keras.workflows.cluster import Cluster, connected
@@ -55,7 +55,9 @@ def target_for(
     system: System, clips: pd.DataFrame, out: PathLike, settings: FeatureSettings | None = None
 ) -> Target:
     # A system's settings say nothing about how a user's own stacks were made.
-    return Target(out, settings or (None if holds_stacks(clips) else system.features), system.deformations)
+    return Target(
+        as_path(out), settings or (None if holds_stacks(clips) else system.features), system.deformations
+    )
 
 
 def opened(

@@ -10,20 +10,17 @@ from typing import Any
 
 import pandas as pd
 
+from asc_keras.data.folders import RUN_MARKER
 from asc_keras.errors import InputError
+from asc_keras.evaluation.predictions import LEADING_COLUMNS
 from asc_keras.evaluation.scores import Scores, score_predictions
-from asc_keras.files import PathLike, differences, patiently, write_json, write_text
+from asc_keras.files import PathLike, as_path, differences, patiently, write_json, write_text
 from asc_keras.inference.loading import MODEL_NAME
 from asc_keras.tables import read_csv, write_csv
 
 FORMAT_VERSION = 1
-CLAIM, METRICS, PREDICTIONS, HISTORY, REPORT = (
-    "run.json",
-    "metrics.json",
-    "predictions.csv",
-    "history.csv",
-    "report.html",
-)
+CLAIM = RUN_MARKER
+METRICS, PREDICTIONS, HISTORY, REPORT = "metrics.json", "predictions.csv", "history.csv", "report.html"
 _TEXT_COLUMNS = ("filename", "scene_label", "predicted", "identifier", "source_label")
 
 
@@ -31,17 +28,25 @@ class Run:
     """A finished training. A cross-validation has `folds`, pooled scores, and no model of its own."""
 
     def __init__(self, folder: PathLike) -> None:
-        self.folder = Path(folder)
+        self.folder = as_path(folder)
         if not is_finished(self.folder):
             raise InputError(f"{self.folder} is not a finished run: it has no {METRICS}.")
-        self.metrics: dict[str, Any] = _read_json(self.folder / METRICS)
+        self.metrics: dict[str, Any] = _read_json(self.folder / METRICS, "classes", "accuracy", "notes")
         self.classes: list[str] = self.metrics["classes"]
         self.model_path, self.report_path = self.folder / MODEL_NAME, self.folder / REPORT
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
         table = read_csv(self.folder / PREDICTIONS, text_columns=_TEXT_COLUMNS)
-        return table.astype(dict.fromkeys(table.columns[3 : 3 + len(self.classes)], float))
+        values = table.iloc[:, 3 : 3 + len(self.classes)].apply(pd.to_numeric, errors="coerce")
+        tested = self.metrics.get("clips", {}).get("test", len(table))
+        has_layout = list(table)[:3] == LEADING_COLUMNS and values.shape == (tested, len(self.classes))
+        if not has_layout or values.isna().any(axis=None):
+            raise InputError(
+                f"{self.folder / PREDICTIONS} is damaged: it should hold the labels and probabilities of "
+                f"{tested} clips. Put it back, or train into another folder."
+            )
+        return table.astype(dict.fromkeys(values.columns, float))
 
     @cached_property
     def scores(self) -> Scores | None:
@@ -142,11 +147,13 @@ def _versions() -> dict[str, str]:
     return {"asc_keras": __version__, "python": platform.python_version(), **libraries}
 
 
-def _read_json(path: Path) -> dict[str, Any]:
+def _read_json(path: Path, *required: str) -> dict[str, Any]:
     try:
         contents = json.loads(path.read_bytes())
         if contents["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path} needs a newer asc_keras.")
+        if lacking := [name for name in required if name not in contents]:
+            raise KeyError(*lacking)
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged, or was not written by asc_keras.") from error
     return contents

@@ -10,7 +10,7 @@ from asc_keras.data.simulated import is_simulated
 from asc_keras.data.splits import PARTS, Split, folds_of, require_classes, split_clips, whole_split
 from asc_keras.errors import InputError
 from asc_keras.features.store import FeatureStore
-from asc_keras.files import PathLike, patiently, short_digest, write_bytes
+from asc_keras.files import PathLike, as_path, patiently, short_digest, write_bytes
 from asc_keras.inference.loading import MODEL_NAME
 from asc_keras.locks import folder_lock
 from asc_keras.progress import log
@@ -57,7 +57,7 @@ def train(
     `parent` is the saved model that `fine_tune` or `distil` builds on.
     """
     system = get_system(system) if epochs is None else get_system(system).with_recipe(epochs=epochs)
-    folder, fold = Path(out), parsed_fold(fold)
+    folder, fold = as_path(out), parsed_fold(fold)
     if final and fold is not None:
         raise InputError("A final model trains on all clips, so it has no fold.")
     if not 0 <= seed < 2**31:
@@ -69,21 +69,24 @@ def train(
     if isinstance(found, pd.DataFrame):  # what can be refused is refused before the long work
         require_classes(found)
         if not final:
-            split_clips(found, fold=fold if isinstance(fold, int) else None, keep_split=keep_split)
+            for number in _test_folds(found) if isinstance(fold, str) else [fold]:
+                split_clips(found, fold=number, keep_split=keep_split)
     with folder_lock(folder):
         store = (parent.store_for if parent else store_for)(system, found, folder / "features")
 
         def split_of(fold: int | None) -> Split:
+            if store.lost_test_part:  # or another split would quietly take its place
+                raise InputError(f"None of the test clips could be read. {store.lost_test_part}")
             split = split_clips(store.clips, fold=fold, keep_split=keep_split)
             return parent.unheard(split, store.clips) if parent else split
 
         if not isinstance(fold, str):
             split = whole_split(store.clips) if final else split_of(fold)
             return _train_split(system, store, split, folder, claim, checkpoint_seconds, parent)
-        splits = {number: split_of(number) for number in folds_of(store.clips)}
+        splits = {number: split_of(number) for number in _test_folds(store.clips)}
         claim_folder(folder, {**claim, "cross_validation": True, "data": _data_claim(store)})
         if is_finished(folder):
-            return Run(folder)
+            return _returned(Run(folder))
         runs = []
         for number, split in splits.items():
             with folder_lock(place := fold_folder(folder, number)):
@@ -99,6 +102,11 @@ def parsed_fold(fold: int | str | None) -> int | str | None:
     if not text.isdecimal():
         raise InputError(f"Expected fold to be a number or 'all', received {fold!r}.")
     return int(text)
+
+
+def _test_folds(clips: pd.DataFrame) -> list[int]:
+    """The folds of a cross-validation. Where there are none, splitting by the first says why."""
+    return folds_of(clips) or [1]
 
 
 def _train_split(
@@ -138,7 +146,15 @@ def _train_split(
         history = pd.DataFrame(fitted.history) if fitted.history else pd.DataFrame(columns=_HISTORY_COLUMNS)
         finish_run(folder, summary, predictions_table(fitted.classifier, store, split.test), history)
     checkpoints.clear()
-    return Run(folder)
+    return _returned(Run(folder))
+
+
+def _returned(run: Run) -> Run:
+    """A finished run is never redone. Its scores hold without its models, which may have made room."""
+    for one in run.folds or [run]:
+        if not one.model_path.exists():
+            log.warning("%s has been removed. To get it again, train into another folder.", one.model_path)
+    return run
 
 
 def _data_claim(store: FeatureStore) -> dict[str, Any]:

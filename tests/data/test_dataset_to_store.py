@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from support.published import publish, small_tau
 
+from asc_keras.data import archives
 from asc_keras.data.clips import load_clips
 from asc_keras.errors import DownloadError
 from asc_keras.features.extraction import extract_store
@@ -69,3 +70,17 @@ def test_archives_and_drive_give_the_features_of_the_plain_files(server, audio, 
     assert len(shared) == 12
     for clip in range(12):
         np.testing.assert_array_equal(shared.stack(clip), plain.stack(clip))
+
+
+@pytest.mark.parametrize("in_memory", [2**26, 0])
+def test_a_damaged_member_is_skipped_until_its_archive_is_replaced(
+    server, audio, tmp_path, monkeypatch, in_memory
+):
+    monkeypatch.setattr(archives, "_IN_MEMORY_BYTES", in_memory)
+    own, whole = tmp_path / f"{ROOT}.audio.1.zip", server.files[f"{ROOT}.audio.1.zip"]
+    own.write_bytes(whole[:5000] + b"spoiled" + whole[5007:])
+    clips = load_clips("tau2019", copy=tmp_path)
+    (cause,) = extract_store(clips, tmp_path / "store").skipped["cause"]
+    assert f"{next(iter(audio))} is damaged in {own}" in cause
+    own.write_bytes(whole)
+    assert len(extract_store(clips, tmp_path / "store")) == 12

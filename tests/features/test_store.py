@@ -222,6 +222,8 @@ def test_the_cache_is_bounded(folder, tmp_path, tiny_store, monkeypatch):
         (lambda index: index["shards"][0].update(name="../elsewhere.pkl"), "not a shard's name"),
         (lambda index: index["shards"][0].update(sha256="../elsewhere"), "not a shard's name"),
         (lambda index: index.update(format_version=2), "newer asc_keras"),
+        (lambda index: index["clips"].pop("scene_label"), "lacks 'scene_label'"),
+        (lambda index: index["stacks"][0].update(pieces=[]), "has no pieces"),
         (lambda index: index.update(piece_shape=[128, 10**9, 1]), "above the limit"),
         (lambda index: index["stacks"][0].update(pieces=[[index["shards"][0]["name"], 99, 1]]), "outside"),
         (lambda index: index["stacks"].pop(), "damaged"),

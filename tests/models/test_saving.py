@@ -88,3 +88,11 @@ def test_a_network_that_would_not_load_is_not_saved():
     model = keras.Model(x, keras.layers.Dense(2)(keras.layers.Flatten()(x + x)))
     with pytest.raises(asc.InputError, match="not a stock Keras layer"):
         network_bytes(model, ModelCard(("a", "b"), None, 4, 1, 4, 4))
+
+
+def test_a_users_own_model_is_not_scored_on_its_training_clips(tiny_store, tmp_path):
+    head = [keras.layers.GlobalAveragePooling2D(), keras.layers.Dense(3, activation="softmax")]
+    model = keras.Sequential([keras.Input(tiny_store.piece_shape), *head])
+    path = asc.save_classifier(model, tmp_path / "own.h5", store=tiny_store, fold=2)
+    tested = tiny_store.clips["filename"][asc.split_clips(tiny_store.clips, fold=2).test]
+    assert asc.evaluate(path, tiny_store).predictions["filename"].tolist() == tested.tolist()
