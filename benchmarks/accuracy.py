@@ -2,7 +2,7 @@
 
 With --microphones, each fold's test clips are also scored after passing through simulated
 microphones. These are filters, echoes, noise and clipping on the waveform, where the robust system's
-augmentation adds smooth curves to log-mel stacks.
+augmentation adds smooth curves and a noise floor to log-mel stacks.
 """
 
 import argparse

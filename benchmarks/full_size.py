@@ -51,16 +51,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["ASC_KERAS_CACHE"] = f"{scratch}/cache"
         store = random_store(Path(scratch) / "store")
-        print(
-            f"Store: {store.bytes / 1e9:.2f} GB (float32 with deltas: {CLIPS * np.prod(SHAPE) * 12 / 1e9:.1f} GB)"
-        )
+        print(f"Store: {store.bytes / 1e9:.2f} GB (usual stack: {CLIPS * np.prod(SHAPE) * 12 / 1e9:.1f} GB)")
         for system in sys.argv[1:] or ["default"]:
             began = time.perf_counter()
             peak = peak_gigabytes(
                 "train", store.folder, "--out", f"{scratch}/{system}", "--system", system, "--epochs", 1
             )
             print(
-                f"{system}, one epoch, scoring and report: {peak:.2f} GB at most, {time.perf_counter() - began:.0f} s"
+                f"{system}, one epoch to report: {peak:.2f} GB at most, {time.perf_counter() - began:.0f} s"
             )
 
 

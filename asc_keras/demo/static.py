@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from asc_keras.demo.walkthrough import ALPHA, FIRST_WEIGHT, TITLE, Walkthrough, templates
 from asc_keras.errors import InputError
-from asc_keras.files import PathLike, write_text
+from asc_keras.files import PathLike, as_path, write_text
 from asc_keras.progress import progress_bar
 
 _MARK = Markup(
@@ -20,7 +20,7 @@ _STEPS = 10
 
 def save_demo(models: Any, folder: PathLike, *, examples: PathLike | Iterable[PathLike] = ()) -> Path:
     """Write `folder/index.html`, which needs no server and no other file. Arguments as for `launch_demo`."""
-    path = Path(folder) / "index.html"
+    path = as_path(folder) / "index.html"
     if path.exists() and _MARK.encode() not in path.read_bytes():
         raise InputError(f"{path} is not a page that the demo wrote, so it is kept. Choose another folder.")
     walk = Walkthrough(models, examples)

@@ -100,20 +100,50 @@ class BandShift:
 class RandomFrequencyResponse:
     """Colour each example as another microphone would: a smooth random curve over the bands.
 
-    The curve is a sum of `terms` cosines, from a plain gain up; `decibels` is its typical size.
+    The curve is a sum of `terms` cosines, from a plain gain up; `decibels` is its typical size. The
+    lowest and the highest bands each fall by up to `roll_off` decibels more.
     """
 
-    decibels: float = 6.0
-    terms: int = 6
-    probability: float = 0.8
+    decibels: float = 8.0
+    terms: int = 12
+    roll_off: float = 20.0
+    probability: float = 0.9
 
     def __call__(self, batch: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         orders = np.arange(self.terms)[:, None]
         cosines = np.cos(np.pi * orders * np.linspace(0, 1, batch.shape[1])) / np.sqrt(1 + orders)
         cosines /= np.sqrt(np.mean(np.sum(cosines**2, axis=0)))
         curves = rng.normal(0, self.decibels, (len(batch), self.terms)) @ cosines
+        places = np.linspace(0, 1, batch.shape[1])
+        for distance, reach in ((places, 0.1), (1 - places, 0.2)):
+            depths, widths = (
+                rng.uniform(0, self.roll_off, (len(batch), 1)),
+                rng.uniform(0.01, reach, (len(batch), 1)),
+            )
+            curves -= depths * np.exp(-distance / widths)
         curves *= rng.random((len(batch), 1)) < self.probability
         return batch + curves.astype(np.float32)[:, :, None, None] * _NEPERS_PER_DECIBEL
+
+
+@dataclass(frozen=True)
+class RandomNoiseFloor:
+    """Add a device's own hiss, of random tilt, from `decibels` below the batch's median level up to it."""
+
+    decibels: float = 30.0
+    probability: float = 0.7
+
+    def __call__(self, batch: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        count, bands = batch.shape[:2]
+        depths = rng.uniform(0, self.decibels, (count, 1)) + rng.uniform(0, 10, (count, 1)) * np.linspace(
+            -1, 1, bands
+        )
+        levels = np.median(batch[:, :, ::8]) - depths * _NEPERS_PER_DECIBEL
+        # Higher mel bands average more FFT bins, so their noise is steadier.
+        roughness = np.geomspace(1.0, 0.25, bands, dtype=np.float32)[:, None, None]
+        noise = levels.astype(np.float32)[..., None, None] + roughness * rng.standard_normal(
+            batch.shape, np.float32
+        )
+        return np.where(rng.random((count, 1, 1, 1)) < self.probability, np.logaddexp(batch, noise), batch)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from asc_keras.backend import keras, tf
 from asc_keras.models.card import ModelCard
 from asc_keras.models.heads import has_statistics
 from asc_keras.training.acceleration import accelerated
-from asc_keras.training.devices import Device, choose_device
+from asc_keras.training.devices import choose_device
 
 # With fewer weights in its convolutions, lower precision saves a network less time than its twin costs.
 _HEAVY_WEIGHTS = 500_000
@@ -40,13 +40,12 @@ class KerasEngine:
 
     def _compile(self) -> Callable[[np.ndarray], Any]:
         model, device = self.model, self._device
-        if not self._exact and device.precision != "float32" and _is_heavy(model):
-            model = accelerated(model, device)
-        return (
-            _jax_function(model)
-            if device.backend == "jax"
-            else _tensorflow_function(model, self._card, device)
-        )
+        heavy = not self._exact and device.precision != "float32" and _is_heavy(model)
+        model = accelerated(model, device) if heavy else model
+        if device.backend == "jax":
+            return _jax_function(model)
+        xla = device.xla and all(layer.supports_jit for layer in model.layers)
+        return _tensorflow_function(model, self._card, xla=xla, frozen=heavy and not xla)
 
 
 def _is_heavy(model: keras.Model) -> bool:
@@ -55,9 +54,20 @@ def _is_heavy(model: keras.Model) -> bool:
     return convolving > _HEAVY_WEIGHTS and not has_statistics(model)
 
 
-def _tensorflow_function(model: keras.Model, card: ModelCard, device: Device) -> Callable[[np.ndarray], Any]:
-    xla = device.xla and all(layer.supports_jit for layer in model.layers)
-    function = tf.function(lambda windows: model(windows, training=False), jit_compile=xla, autograph=False)
+def _tensorflow_function(
+    model: keras.Model, card: ModelCard, *, xla: bool, frozen: bool
+) -> Callable[[np.ndarray], Any]:
+    """`frozen` weights are constants, which oneDNN casts and reorders once, and not at every call."""
+
+    def apply(windows: Any) -> Any:
+        if not frozen:
+            return model(windows, training=False)
+        groups = model.trainable_variables, model.non_trainable_variables
+        with tf.init_scope():
+            values = [[variable.numpy() for variable in group] for group in groups]
+        return model.stateless_call(*values, windows, training=False)[0]
+
+    function = tf.function(apply, jit_compile=xla, autograph=False)
     concrete = function.get_concrete_function(tf.TensorSpec((None, *card.window_shape)))
     return lambda windows: concrete(tf.constant(windows))
 

@@ -25,7 +25,7 @@ def from_export_extra(module: str) -> Any:
             return importlib.import_module(module)
     except ImportError as error:
         raise InputError(
-            f"This needs {module.partition('.')[0]}, of the export extra: pip install '.[export]' in the project."
+            f"This needs {module.partition('.')[0]}, of the export extra: pip install '.[export]'."
         ) from error
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from asc_keras.backend import tf
-from asc_keras.data.splits import PARTS, split_clips
+from asc_keras.data.splits import rows_of
 from asc_keras.errors import InputError
 from asc_keras.features.augmentations import Augmentation
 from asc_keras.features.store import FeatureStore, open_features
@@ -37,9 +37,7 @@ def make_dataset(
     unaugmented. `full_batches` fills the last batch up, which several devices need.
     """
     store = open_features(store)
-    if split not in (*PARTS, "all"):
-        raise InputError(f"Expected split to be train, validation, test or all, received {split!r}.")
-    rows = np.arange(len(store)) if split == "all" else getattr(split_clips(store.clips, fold=fold), split)
+    rows = rows_of(store.clips, split, fold=fold)
     if len(rows) == 0:
         raise InputError(f"{store.folder} has no {split} clips.")
     pieces = store.pieces(rows)

@@ -142,7 +142,7 @@ class Comparison:
         """
         from asc_keras.reporting.canvas import image_bytes
 
-        folder, tables = Path(folder), self.tables()
+        folder, tables = as_path(folder), self.tables()
         contents: dict[str, bytes | pd.DataFrame] = {}
         for name, table in tables.items():
             contents[f"{name}.csv"] = text_tables.with_index(table)

@@ -8,7 +8,13 @@ import pandas as pd
 
 from asc_keras.audio.deformations import Deformation
 from asc_keras.errors import InputError
-from asc_keras.features.augmentations import BandShift, FreqMixStyle, FrequencyMask, RandomFrequencyResponse
+from asc_keras.features.augmentations import (
+    BandShift,
+    FreqMixStyle,
+    FrequencyMask,
+    RandomFrequencyResponse,
+    RandomNoiseFloor,
+)
 from asc_keras.features.settings import FeatureSettings
 from asc_keras.systems.classical import PAPER_DESCRIPTORS, GmmRecipe, SvmHmmRecipe
 from asc_keras.systems.system import Network, Recipe, System
@@ -43,7 +49,7 @@ def _ours() -> Iterator[System]:
         "a small CNN with calibrated statistics, quick on a CPU",
     )
     yield default
-    microphones = BandShift(), RandomFrequencyResponse(), FreqMixStyle()
+    microphones = BandShift(), RandomFrequencyResponse(), FreqMixStyle(), RandomNoiseFloor()
     robust = default.with_recipe("robust", augmentations=microphones, statistics_copies=3)
     yield replace(robust, description="the default, for recordings from devices that training never heard")
 
@@ -95,7 +101,7 @@ def _second_paper() -> Iterator[System]:
     )
     yield System("mlp-baseline", log_mel, Network("mlp"), frames, "a small MLP on five frames of 40 bands")
     copies = Deformation("noise", 20), Deformation("resample", 16_000)
-    whole = Recipe(epochs=30, schedule="constant", standardise=True, deformations=copies)
+    whole = Recipe(epochs=10, schedule="constant", standardise=True, deformations=copies)
     for name, lstm in (("small-cnn", False), ("small-cnn-lstm", True)):
         description = "four convolutions of five kernels" + ", then a bidirectional LSTM" * lstm
         yield System(

@@ -14,6 +14,8 @@ class FusedBatchNormalization(keras.layers.BatchNormalization):
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
         if inputs.shape.rank != 4 or self.axis not in (-1, 3):
             return super().call(inputs, training=training, mask=mask)
+        if inputs.dtype == tf.bfloat16 and inputs.shape[-1] % 16:  # oneDNN has no fast kernel for these
+            return tf.cast(self.call(tf.cast(inputs, tf.float32), training), tf.bfloat16)
         scale = self.gamma if self.scale else tf.ones(inputs.shape[-1])
         offset = self.beta if self.center else tf.zeros(inputs.shape[-1])
         moving = self.moving_mean, self.moving_variance
@@ -24,6 +26,33 @@ class FusedBatchNormalization(keras.layers.BatchNormalization):
         for variable, value in zip(moving, current, strict=True):
             variable.assign(variable * self.momentum + value * (1 - self.momentum))
         return outputs
+
+
+class FusedAdam(keras.optimizers.Adam):
+    """TensorFlow's single kernel for the same update. It does not work on mirrored variables."""
+
+    def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
+        if isinstance(gradient, tf.IndexedSlices):
+            return super().update_step(gradient, variable, learning_rate)
+        index, step = self._get_variable_index(variable), tf.cast(self.iterations + 1, tf.float32)
+        return tf.raw_ops.ResourceApplyAdam(
+            var=variable.handle,
+            m=self._momentums[index].handle,
+            v=self._velocities[index].handle,
+            beta1_power=self.beta_1**step,
+            beta2_power=self.beta_2**step,
+            lr=learning_rate,
+            beta1=self.beta_1,
+            beta2=self.beta_2,
+            epsilon=self.epsilon,
+            grad=gradient,
+        )
+
+
+def adam_for(device: Device) -> type[keras.optimizers.Adam]:
+    return (
+        FusedAdam if device.kind == "CPU" and not device.xla and device.count == 1 else keras.optimizers.Adam
+    )
 
 
 def accelerated(model: keras.Model, device: Device) -> keras.Model:

@@ -53,6 +53,8 @@ class Checkpoints:
         path = self._folder / _SLOTS[self._next_slot]
         try:
             self._folder.mkdir(exist_ok=True)
+            if path.is_symlink():  # writing in place must not reach outside the run folder
+                path.unlink()
             path.write_bytes(contents.getbuffer())
             self._next_slot = 1 - self._next_slot
         except OSError as error:

@@ -13,7 +13,7 @@ from asc_keras.pipeline.batches import batches_at
 from asc_keras.pipeline.sampling import BatchSampler
 from asc_keras.progress import log, progress_bar
 from asc_keras.systems.system import Recipe
-from asc_keras.training.acceleration import accelerated
+from asc_keras.training.acceleration import accelerated, adam_for
 from asc_keras.training.checkpoints import Checkpoint, Checkpoints
 from asc_keras.training.devices import Device
 from asc_keras.training.schedules import learning_rates
@@ -41,7 +41,7 @@ def fit_network(
     rates = learning_rates(recipe.schedule, recipe.learning_rate, epochs=epochs, steps_per_epoch=steps)
     with device.scope():
         twin = accelerated(model, device)
-        optimizer = _optimizer(recipe, _Tabulated(rates))
+        optimizer = _optimizer(recipe, _Tabulated(rates), device)
         twin.compile(optimizer, loss, metrics=[accuracy], jit_compile="auto" if device.xla else False)
         twin.optimizer.build(twin.trainable_variables)
         history = _restore(checkpoints.latest() if checkpoints else None, twin, optimizer)
@@ -119,12 +119,10 @@ class _Events(keras.callbacks.Callback):
         )
 
 
-def _optimizer(recipe: Recipe, rate: _Tabulated) -> Any:
+def _optimizer(recipe: Recipe, rate: _Tabulated, device: Device) -> Any:
     if recipe.optimizer == "sgd":
         return keras.optimizers.SGD(rate, momentum=0.9, weight_decay=recipe.weight_decay or None)
-    return keras.optimizers.Adam(
-        rate, weight_decay=recipe.weight_decay or None
-    )  # with a decay, this is AdamW
+    return adam_for(device)(rate, weight_decay=recipe.weight_decay or None)  # with a decay, AdamW
 
 
 def _state(model: keras.Model, optimizer: Any) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from asc_keras.errors import InputError
-from asc_keras.files import PathLike, differences, write_bytes
+from asc_keras.files import PathLike, as_path, differences, write_bytes
 from asc_keras.inference.classifier import SceneClassifier
 from asc_keras.inference.loading import MODEL_NAME, load_network_classifier, model_digest
 from asc_keras.models.card import ModelCard
@@ -19,7 +19,7 @@ def average_models(models: Iterable[PathLike | SceneClassifier] | PathLike, out:
     They must share their classes, features and window. A cross-validation's folder stands for all its
     folds. The average counts as trained on whatever any of them was.
     """
-    path = Path(out)
+    path = as_path(out)
     if path.suffix != ".h5":
         raise InputError(f"The name of a model file must end in .h5, unlike {path}.")
     named = _with_folds([models] if isinstance(models, str | os.PathLike) else models)

@@ -111,6 +111,8 @@ def _read_run(folder: Path) -> _Run:
         raise InputError(f"{path} is damaged, or is not a run's: {error!r}") from error
     table = read_csv(folder / "predictions.csv", text_columns=[*LEADING_COLUMNS, "identifier", "start"])
     require_predictions(table, classes, name=str(folder / "predictions.csv"))
+    if (tested := metrics.get("clips", {}).get("test", len(table))) != len(table):
+        raise InputError(f"{folder / 'predictions.csv'} is damaged: it has {len(table)} of {tested} clips.")
     starts, identifiers = (optional_column(table, classes, column) for column in ("start", "identifier"))
     answers = table[LEADING_COLUMNS[1:]].assign(
         clip=prediction_files.clip_keys(table["filename"], starts),

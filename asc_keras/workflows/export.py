@@ -15,7 +15,7 @@ from asc_keras.errors import InputError
 from asc_keras.features.pieces import fill
 from asc_keras.features.store import FeatureStore, is_store
 from asc_keras.features.survey import sample_rows
-from asc_keras.files import PathLike
+from asc_keras.files import PathLike, as_path
 from asc_keras.inference.classifier import SceneClassifier
 from asc_keras.inference.complexity import count_complexity
 from asc_keras.inference.exported import SUFFIXES, card_path, engine_for, read_card, read_export, write_export
@@ -77,7 +77,7 @@ def export_model(
     `int8` is calibrated and checked on the clips of `source` that the model was trained on; a run
     folder's own features serve if there is no source. Run again, it returns the finished export.
     """
-    path = Path(out)
+    path = as_path(out)
     _require_usable(path, format, int8)
     if (earlier := _earlier_details(path)) is not None:
         if (earlier.get("original"), earlier.get("int8")) != (model_digest(model), int8):

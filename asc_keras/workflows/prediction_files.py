@@ -1,16 +1,16 @@
 """Predictions in DCASE's format (a file name and a label a line), and their reference labels."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from asc_keras.data.checks import spelling_key
 from asc_keras.data.columns import is_header, some
-from asc_keras.data.folders import AUDIO_SUFFIXES, STACK_SUFFIXES, is_junk
-from asc_keras.data.manifests import find_manifest, read_manifest
+from asc_keras.data.folders import is_junk
+from asc_keras.data.manifests import find_manifest, is_file_name, read_manifest
 from asc_keras.errors import InputError
 from asc_keras.files import PathLike
 from asc_keras.tables import TABLE_SUFFIXES, Rows, read_rows
@@ -40,11 +40,7 @@ def is_reference(path: Path) -> bool:
 
 def lists_clips(rows: Rows) -> bool:
     """Whether a table's rows are clips, and not classes with their scores."""
-    return is_header(rows[0]) or any(map(_is_file_name, rows[-1]))
-
-
-def _is_file_name(cell: str) -> bool:
-    return cell.lower().endswith(AUDIO_SUFFIXES + STACK_SUFFIXES)
+    return is_header(rows[0]) or any(map(is_file_name, rows[-1]))
 
 
 def find_reference(paths: Sequence[Path]) -> Path | None:
@@ -101,7 +97,7 @@ def _files_and_labels(rows: Rows, label_at: int | None, path: Path) -> pd.DataFr
     body = rows if label_at is None else rows[1:]
     if not body or len(rows[0]) < 2:
         raise InputError(f"{path} needs a file name and a predicted label in each row.")
-    file_at = next((at for at, cell in enumerate(body[-1]) if _is_file_name(cell)), 0)
+    file_at = next((at for at, cell in enumerate(body[-1]) if is_file_name(cell)), 0)
     label_at = int(file_at == 0) if label_at is None else label_at
     return pd.DataFrame(
         [(row[file_at].replace("\\", "/"), row[label_at]) for row in body],
@@ -131,20 +127,16 @@ def _answers(table: pd.DataFrame, path: Path) -> pd.DataFrame:
         if len(gaps := table["clip"][table[column] == ""]):
             raise InputError(f"{path}: there is no {what} label for {some(gaps)}.")
     known = table["scene_label"].unique()
-    spellings = {_spelling(label): label for label in known}
+    spellings = {spelling_key(label): label for label in known}
     if len(spellings) < len(known):
-        twins = sorted(label for label in known if spellings[_spelling(label)] != label)
+        twins = sorted(label for label in known if spellings[spelling_key(label)] != label)
         raise InputError(f"The reference labels of {path} spell {some(twins)} in several ways.")
-    predicted = table["predicted"].map(lambda label: spellings.get(_spelling(label), label))
+    predicted = table["predicted"].map(lambda label: spellings.get(spelling_key(label), label))
     if not predicted.isin(known).any():
         raise InputError(f"{path} predicts {some(predicted.unique())}, but the reference has {some(known)}.")
     return table.assign(predicted=predicted)[["clip", "scene_label", "predicted", "recording"]].reset_index(
         drop=True
     )
-
-
-def _spelling(label: str) -> str:
-    return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
 
 
 def _positions(names: pd.Index, known: pd.Index, path: Path) -> list[int]:

@@ -31,9 +31,32 @@ def test_gain_and_frequency_response_are_constant_in_time_and_of_the_stated_size
     to_decibels = 10 / np.log(10)
     gains = (applied(augmentations.RandomGain(6)) - BATCH) * to_decibels
     assert 5.5 < np.abs(gains).max() <= 6.001 and np.ptp(gains, axis=(1, 2, 3)).max() < 1e-4
-    curves = (applied(augmentations.RandomFrequencyResponse(decibels=6, probability=1)) - BATCH) * to_decibels
+    curves = (
+        applied(augmentations.RandomFrequencyResponse(decibels=6, roll_off=0, probability=1)) - BATCH
+    ) * to_decibels
     assert np.ptp(curves, axis=(2, 3)).max() < 1e-4
     assert curves.std() == pytest.approx(6, rel=0.15)
+
+
+def test_a_roll_off_lowers_the_outer_bands():
+    change = (
+        (applied(augmentations.RandomFrequencyResponse(0, roll_off=20, probability=1)) - BATCH)
+        * 10
+        / np.log(10)
+    )
+    assert change.mean(axis=(0, 2, 3))[[0, 20, -1]] == pytest.approx([-10, 0, -10], abs=2)
+
+
+def test_a_noise_floor_fills_quiet_bands_and_leaves_loud_ones():
+    batch = BATCH + np.linspace(12, -12, 40, dtype=np.float32)[:, None, None]
+    change = augmentations.RandomNoiseFloor(probability=1)(batch, np.random.default_rng(0)) - batch
+    assert change.min() >= 0 and change[:, 0].mean() < 1e-3 and change[:, -1].mean() > 5
+
+
+def test_band_shift_moves_whole_examples_by_one_band():
+    shifted = applied(augmentations.BandShift(reach=1 / 40))[:, 1:-1]
+    matches = np.array([(shifted == BATCH[:, first : first + 38]).all(axis=(1, 2, 3)) for first in range(3)])
+    assert (matches.sum(axis=0) == 1).all() and matches.any(axis=1).all()
 
 
 def test_freq_mixstyle_blends_band_statistics_and_keeps_the_rest():

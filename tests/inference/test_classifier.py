@@ -69,3 +69,18 @@ def test_an_unreadable_file_keeps_its_row(classifier, tiny_clips, tmp_path, mess
         classifier.predict(tmp_path / "absent.wav")
     with pytest.raises(asc.InputError, match="sample rate"):
         classifier.predict(np.zeros(100))
+
+
+def test_a_heavy_network_in_lower_precision_stays_close_to_float32(tiny_store, tmp_path, monkeypatch):
+    from asc_keras.backend import keras
+
+    monkeypatch.setenv("ASC_KERAS_PRECISION", "mixed_bfloat16")
+    keras.utils.set_random_seed(0)
+    model = asc.models.resnet((128, 16, 2), num_classes=3)
+    windows = np.random.default_rng(0).normal(size=(2, 128, 16, 2)).astype(np.float32)
+    for _ in range(10):
+        model(windows, training=True)  # gives the batch norms real statistics
+    path = asc.save_classifier(model, tmp_path / "resnet.h5", store=tiny_store)
+    lower, exact = (asc.load_classifier(path, exact=exact).engine(windows) for exact in (False, True))
+    np.testing.assert_allclose(exact, model(windows), atol=1e-5)
+    assert 0 < np.abs(lower - exact).max() < 0.02

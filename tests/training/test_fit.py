@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from asc_keras.backend import keras
-from asc_keras.training.acceleration import accelerated
+from asc_keras.training.acceleration import FusedAdam, accelerated
 from asc_keras.training.checkpoints import Checkpoint, Checkpoints
 from asc_keras.training.devices import Device, precision_for
 from asc_keras.training.schedules import learning_rates, restart_epochs
@@ -61,6 +61,17 @@ def test_the_fused_twin_trains_like_the_stock_network(affine):
     assert type(twin.layers[1]).__name__ == "FusedBatchNormalization"
     for ours, theirs in zip(twin.get_weights(), stock.get_weights(), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+@pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="the fused kernel is TensorFlow's")
+def test_fused_adam_steps_like_keras_adamw():
+    gradients, ends = np.random.default_rng(0).normal(size=(5, 8)).astype(np.float32), []
+    for kind in (FusedAdam, keras.optimizers.AdamW):
+        weight, optimizer = keras.Variable(np.ones(8, np.float32)), kind(0.1, weight_decay=0.05)
+        for gradient in gradients:
+            optimizer.apply([keras.ops.convert_to_tensor(gradient)], [weight])
+        ends.append(weight.numpy())
+    np.testing.assert_allclose(*ends, atol=1e-5)
 
 
 def checkpoint(epochs):

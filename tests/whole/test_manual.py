@@ -1,4 +1,4 @@
-"""The examples of the README and the docs. Blocks fenced `py` need real data or a network, and only compile."""
+"""The examples of the README and the docs. Blocks fenced `py` need real data, and only compile."""
 
 import re
 import shlex

@@ -1,14 +1,13 @@
 """From a source to an experiment's report."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from asc_keras.data.splits import split_clips
 from asc_keras.errors import InputError
-from asc_keras.files import PathLike, short_digest
+from asc_keras.files import PathLike, as_path, short_digest
 from asc_keras.systems.system import Recipe, System
 from asc_keras.workflows.cluster import connected
 from asc_keras.workflows.experiments import protocols
@@ -42,7 +41,7 @@ def run_experiment(
     `control` is the system of your list that the others are tested against. `client` is a Dask client or
     a scheduler's address.
     """
-    plan, root, seeds = get_experiment(experiment, control=control), Path(out).resolve(), _seeds(seeds)
+    plan, root, seeds = get_experiment(experiment, control=control), as_path(out).resolve(), _seeds(seeds)
     fold = parsed_fold(fold) if fold is not None else None if quick else plan.fold
     systems = [_adjusted(system, quick, epochs) for system in plan.systems]
     name = plan.name + "-quick" * quick
