@@ -7,6 +7,7 @@ from asc_keras.backend import keras, tf
 from asc_keras.errors import InputError
 
 _GAMMA_TRIES = 8
+_LARGE_EXAMPLE = 50_000  # values
 
 
 class MixupLayer(keras.layers.Layer):
@@ -115,13 +116,24 @@ def mix(parts: Any, alpha: Any, beta: float | None, *, seed: Any) -> Any:
 
     def blend(values: Any) -> Any:
         values = tf.convert_to_tensor(values)
-        exact = values if values.dtype == tf.float64 else tf.cast(values, tf.float32)
-        shape = tf.concat([[size], tf.ones([tf.rank(values) - 1], tf.int32)], axis=0)
-        weight = tf.reshape(tf.cast(weights, exact.dtype), shape)
-        mixed = tf.ensure_shape(weight * exact + (1 - weight) * tf.gather(exact, partners), values.shape)
-        return tf.cast(mixed, values.dtype) if values.dtype.is_floating else mixed
+        # XLA makes one pass of four, but compiles anew for every shape: worth it for large, fixed ones.
+        is_large = (values.shape[1:].num_elements() or 0) >= _LARGE_EXAMPLE
+        return tf.ensure_shape(
+            (_compiled_blend if is_large else _blend)(values, weights, partners), values.shape
+        )
 
     return tf.nest.map_structure(blend, parts)
+
+
+def _blend(values: Any, weights: Any, partners: Any) -> Any:
+    exact = values if values.dtype == tf.float64 else tf.cast(values, tf.float32)
+    shape = tf.concat([[-1], tf.ones([tf.rank(values) - 1], tf.int32)], axis=0)
+    weight = tf.reshape(tf.cast(weights, exact.dtype), shape)
+    mixed = weight * exact + (1 - weight) * tf.gather(exact, partners)
+    return tf.cast(mixed, values.dtype) if values.dtype.is_floating else mixed
+
+
+_compiled_blend = tf.function(_blend, jit_compile=True, autograph=False)
 
 
 def _log_gamma(size: Any, shape: Any, seed: Any) -> Any:

@@ -13,6 +13,7 @@ from asc_keras.evaluation.clip_tests import ClipTests
 from asc_keras.evaluation.ranking import Ranking
 from asc_keras.evaluation.scores import strict_json
 from asc_keras.evaluation.verdict import clips_verdict, ranking_verdict
+from asc_keras.files import as_path
 from asc_keras.reporting import text_tables
 from asc_keras.reporting.page import Block, Folded, Picture, Section, render_fragment, render_page
 from asc_keras.tables import write_csv

@@ -34,6 +34,16 @@ def test_alpha_zero_is_off_and_a_tiny_alpha_nearly_so():
     assert np.mean(np.abs(own_weights(MixupLayer(0.001)) - 0.5) > 0.49) > 0.98
 
 
+def test_large_examples_in_a_pipeline_are_mixed_alike():
+    stacks = np.arange(7, dtype=np.float32)[:, None, None] * np.ones((128, 400), np.float32)
+    batches = (
+        tf.data.Dataset.from_tensor_slices((stacks, np.eye(7, dtype=np.float32))).batch(4).map(MixupLayer(4))
+    )
+    inputs, labels = (np.concatenate(part) for part in zip(*batches.as_numpy_iterator(), strict=True))
+    np.testing.assert_allclose(inputs, np.tensordot(labels, stacks, 1), atol=1e-5)
+    assert labels.max() < 1
+
+
 def test_class_numbers_and_sample_weights():
     with pytest.raises(InputError, match="num_classes"):
         MixupLayer()(np.eye(3), np.arange(3))
