@@ -92,6 +92,8 @@ def _second_paper() -> Iterator[System]:
         ("svm-hmm", SvmHmmRecipe(), "SVM on descriptor statistics and HMM scores, with backward selection"),
         ("svm-hmm-anova", SvmHmmRecipe(selection="anova"), "the same with ANOVA selection"),
         ("svm-hmm-all", SvmHmmRecipe(selection=None), "the same without selection"),
+        ("svm", SvmHmmRecipe(hmm=False), "the same with selection, but without HMMs"),
+        ("svm-all", SvmHmmRecipe(selection=None, hmm=False), "the same without either"),
         ("gmm-baseline", GmmRecipe(), "a Gaussian mixture a class, on MFCCs with deltas"),
     ):
         yield System(name, PAPER_DESCRIPTORS, None, recipe, description)

@@ -166,7 +166,7 @@ def test_options_that_disagree_are_refused(name, options, cause, tmp_path):
 
 def test_a_missing_extra_is_named(small_run, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ai_edge_litert.interpreter", None)
-    with pytest.raises(asc.InputError, match=r"asc_keras\[export\]"):
+    with pytest.raises(asc.InputError, match=r"pip install .\.\[export\]"):
         asc.export_model(small_run.folder, tmp_path / "model.tflite")
 
 
