@@ -20,12 +20,16 @@ def averaged_channels(x: Any) -> Any:
     channels = x.shape[-1]
     if channels == 1:
         return x
-    return fixed(keras.layers.Conv2D(1, 1, use_bias=False), x, np.full((1, 1, channels, 1), 1 / channels))
+    return times_matrix(x, np.full((channels, 1), 1 / channels))
 
 
 def times_matrix(x: Any, matrix: np.ndarray, *, activation: str | None = None) -> Any:
-    dense = keras.layers.Dense(matrix.shape[1], activation, use_bias=False, kernel_initializer="zeros")
-    return fixed(dense, x, matrix)
+    """Multiply the last axis of a tensor of two or four axes by a fixed matrix."""
+    options = {"activation": activation, "use_bias": False, "kernel_initializer": "zeros"}
+    if len(x.shape) == 2:
+        return fixed(keras.layers.Dense(matrix.shape[1], **options), x, matrix)
+    # Not Dense, whose broadcast product crashes TensorFlow 2.20's oneDNN for some shapes.
+    return fixed(keras.layers.Conv2D(matrix.shape[1], 1, **options), x, matrix[None, None])
 
 
 def standardised(x: Any, mean: np.ndarray, deviation: np.ndarray) -> Any:

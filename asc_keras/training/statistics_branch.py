@@ -58,10 +58,11 @@ def with_statistics(
 
 def head_layers(statistics: Any, head: KernelHead) -> Any:
     """The layers' counterpart of `KernelHead.scores`."""
-    x = times_matrix(standardised(statistics, head.mean, head.deviation), head.whitening)
+    x = keras.layers.Reshape((1, *statistics.shape[1:]))(statistics)
+    x = times_matrix(standardised(x, head.mean, head.deviation), head.whitening)
     x = times_matrix(keras.layers.UnitNormalization()(x), head.centres, activation="exponential")
     return times_matrix(
-        keras.layers.GlobalAveragePooling1D()(keras.layers.Rescaling(1.0, -1.0)(x)), head.weights
+        keras.layers.GlobalAveragePooling2D()(keras.layers.Rescaling(1.0, -1.0)(x)), head.weights
     )
 
 
