@@ -58,12 +58,14 @@ def with_statistics(
 
 def head_layers(statistics: Any, head: KernelHead) -> Any:
     """The layers' counterpart of `KernelHead.scores`."""
-    x = keras.layers.Reshape((1, *statistics.shape[1:]))(statistics)
-    x = times_matrix(standardised(x, head.mean, head.deviation), head.whitening)
-    x = times_matrix(keras.layers.UnitNormalization()(x), head.centres, activation="exponential")
-    return times_matrix(
-        keras.layers.GlobalAveragePooling2D()(keras.layers.Rescaling(1.0, -1.0)(x)), head.weights
+    layers, rows = keras.layers, statistics.shape[1:]
+    # The products take four axes, but tf2onnx converts the normalisation only on three.
+    x = times_matrix(
+        layers.Reshape((1, *rows))(standardised(statistics, head.mean, head.deviation)), head.whitening
     )
+    x = layers.UnitNormalization()(layers.Reshape(rows)(x))
+    x = times_matrix(layers.Reshape((1, *rows))(x), head.centres, activation="exponential")
+    return times_matrix(layers.GlobalAveragePooling2D()(layers.Rescaling(1.0, -1.0)(x)), head.weights)
 
 
 def _batches(
