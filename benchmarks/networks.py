@@ -10,8 +10,10 @@ from pathlib import Path
 import numpy as np
 
 import asc_keras as asc
-from asc_keras.backend import keras
+from asc_keras.backend import keras, tf
 from asc_keras.models.card import ModelCard
+from asc_keras.pipeline.batches import batches_at
+from asc_keras.pipeline.sampling import BatchSampler
 from asc_keras.training.data import TrainingData
 from asc_keras.training.devices import choose_device
 from asc_keras.training.networks import build_network, train_network
@@ -49,14 +51,22 @@ def card_for(system: asc.System, store: asc.FeatureStore, data: TrainingData) ->
 
 def pipeline(scratch: Path) -> Iterator[Row]:
     store, recipe = tau_like_store(scratch, 1000), asc.get_system("resnet-k2-dd-mix").recipe
-    ours = iter(
-        asc.make_dataset(store, split="all", crop=400, full_batches=True).repeat().map(asc.MixupLayer(0.4))
+    rows = np.arange(len(store))
+    stacks, labels = ready_features(store, rows, recipe)
+    sampler = BatchSampler(store.pieces(rows), labels, 32, recipe.crop, channel_swap=True, full_batches=True)
+    users = asc.make_dataset(store, split="all", crop=recipe.crop, full_batches=True)
+    pipelines = (
+        mixup_batches(stacks, labels, recipe.crop),
+        batches_at(tf.data.Dataset.counter(), sampler, alpha=recipe.mixup_alpha),
+        users.repeat().map(asc.MixupLayer(recipe.mixup_alpha)),
     )
-    baseline = mixup_batches(*ready_features(store, np.arange(len(store)), recipe), 400)
-    works = [
-        partial(lambda batches: deque(itertools.islice(batches, 100), 0), one) for one in (ours, baseline)
-    ]
-    yield Row("input pipeline with mixup, 3,200 clips for `resnet-k2-dd-mix`", *in_turn(*works))
+    baseline, trains, own = in_turn(*(partial(_draw_batches, iter(one)) for one in pipelines))
+    yield Row("input pipeline with mixup, 3,200 clips for `resnet-k2-dd-mix`", trains, baseline)
+    yield Row("the same by `make_dataset` and `MixupLayer`, for your own `fit`", own, baseline)
+
+
+def _draw_batches(batches: Iterator[object]) -> None:
+    deque(itertools.islice(batches, 100), 0)
 
 
 def training(scratch: Path, *, name: str, clips: int) -> Iterator[Row]:

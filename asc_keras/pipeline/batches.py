@@ -73,12 +73,12 @@ def batches_at(steps: Any, sampler: BatchSampler, *, alpha: float = 0.0, beta: f
 
     def load(step: Any) -> tuple[Any, Any]:
         crops, targets = tf.numpy_function(sampler.batch, [step], [sampler.dtype, tf.float32], stateful=False)
-        batch = (
-            tf.cast(tf.ensure_shape(crops, (size, *sampler.crop_shape)), tf.float32),
-            tf.ensure_shape(targets, (size, sampler.targets.shape[1])),
-        )
+        crops = tf.ensure_shape(crops, (size, *sampler.crop_shape))
+        targets = tf.ensure_shape(targets, (size, sampler.targets.shape[1]))
+        if not alpha:
+            return tf.cast(crops, tf.float32), targets
         seed = tf.stack([tf.constant(sampler.seed, tf.int64), step])
-        return mix(batch, alpha, beta, seed=seed) if alpha else batch
+        return mix((crops, targets), alpha, beta, seed=seed, widen=True)
 
     load = tf.autograph.experimental.do_not_convert(load)
     return steps.map(load, num_parallel_calls=min(cores(), 8), deterministic=True).prefetch(_BATCHES_AHEAD)

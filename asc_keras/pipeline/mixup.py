@@ -100,8 +100,11 @@ class MixupLayer(keras.layers.Layer):
         return {name: getattr(self, name) for name in ("alpha", "beta", "num_classes", "seed", "name")}
 
 
-def mix(parts: Any, alpha: Any, beta: float | None, *, seed: Any) -> Any:
-    """Mix every tensor of a batch by the same partners and weights, which depend on `seed` alone."""
+def mix(parts: Any, alpha: Any, beta: float | None, *, seed: Any, widen: bool = False) -> Any:
+    """Mix every tensor of a batch by the same partners and weights, which depend on `seed` alone.
+
+    Floats keep their type, unless `widen` asks for float32 from narrower ones.
+    """
     size = tf.shape(tf.nest.flatten(parts)[0])[0]
     seeds = tf.unstack(tf.random.split(seed, 3))
     safe_alpha = tf.maximum(tf.cast(alpha, tf.float32), 1e-6)
@@ -119,18 +122,18 @@ def mix(parts: Any, alpha: Any, beta: float | None, *, seed: Any) -> Any:
         # XLA makes one pass of four, but compiles anew for every shape: worth it for large, fixed ones.
         is_large = (values.shape[1:].num_elements() or 0) >= _LARGE_EXAMPLE
         return tf.ensure_shape(
-            (_compiled_blend if is_large else _blend)(values, weights, partners), values.shape
+            (_compiled_blend if is_large else _blend)(values, weights, partners, widen), values.shape
         )
 
     return tf.nest.map_structure(blend, parts)
 
 
-def _blend(values: Any, weights: Any, partners: Any) -> Any:
-    exact = values if values.dtype == tf.float64 else tf.cast(values, tf.float32)
+def _blend(values: Any, weights: Any, partners: Any, widen: bool) -> Any:
+    exact = tf.float64 if values.dtype == tf.float64 else tf.float32
     shape = tf.concat([[-1], tf.ones([tf.rank(values) - 1], tf.int32)], axis=0)
-    weight = tf.reshape(tf.cast(weights, exact.dtype), shape)
-    mixed = weight * exact + (1 - weight) * tf.gather(exact, partners)
-    return tf.cast(mixed, values.dtype) if values.dtype.is_floating else mixed
+    weight = tf.reshape(tf.cast(weights, exact), shape)
+    mixed = weight * tf.cast(values, exact) + (1 - weight) * tf.cast(tf.gather(values, partners), exact)
+    return tf.cast(mixed, values.dtype) if values.dtype.is_floating and not widen else mixed
 
 
 _compiled_blend = tf.function(_blend, jit_compile=True, autograph=False)
