@@ -1,10 +1,11 @@
 """A faster twin of a network, with the same weights in the same order. Only the original is saved."""
 
+from collections import Counter
 from functools import partial
 from typing import Any
 
 from asc_keras.backend import keras, tf
-from asc_keras.models.graph import rebuilt
+from asc_keras.models.graph import rebuilt, walk
 from asc_keras.training.devices import Device
 
 
@@ -61,8 +62,11 @@ def accelerated(model: keras.Model, device: Device) -> keras.Model:
     first_trained = next((number for number, layer in enumerate(layers) if layer.trainable_weights), 0)
     exact = {layer.name for layer in (*layers[:first_trained], layers[-1])}
     fuse = device.kind == "CPU" and not device.xla
+    swapped = _pooling_before_relu(model) if fuse else {}
 
     def make_layer(layer: Any, config: dict[str, Any]) -> Any:
+        if layer in swapped:
+            layer, config = swapped[layer], swapped[layer].get_config()
         kind = type(layer)
         if fuse and kind is keras.layers.BatchNormalization:
             kind = FusedBatchNormalization
@@ -72,3 +76,17 @@ def accelerated(model: keras.Model, device: Device) -> keras.Model:
         )
 
     return rebuilt(model, make_layer)
+
+
+def _pooling_before_relu(model: keras.Model) -> dict[Any, Any]:
+    """Layers that can trade places: the result is the same, and the ReLU sees far fewer values."""
+    steps = walk(model, keras.Input(model.inputs[0].shape[1:]))
+    calls = Counter(layer for layer, _, _ in steps)
+    readers = Counter(id(one) for _, inputs, _ in steps for one in keras.tree.flatten(inputs))
+    relus = {id(output): layer for layer, _, output in steps if type(layer) is keras.layers.ReLU}
+    swapped: dict[Any, Any] = {}
+    for pooling, inputs, _ in steps:
+        relu = relus.get(id(inputs)) if type(pooling) is keras.layers.MaxPooling2D else None
+        if relu is not None and calls[relu] == calls[pooling] == readers[id(inputs)] == 1:
+            swapped |= {relu: pooling, pooling: relu}
+    return swapped

@@ -51,6 +51,7 @@ def test_the_fused_twin_trains_like_the_stock_network(affine):
         layers.Conv2D(4, 3),
         layers.BatchNormalization(momentum=0.9, center=affine, scale=affine),
         layers.ReLU(),
+        layers.MaxPooling2D(),
     ]
     stock = keras.Sequential([keras.Input((16, 16, 1)), *body, layers.GlobalAveragePooling2D()])
     twin = accelerated(stock, Device("CPU", 1, "tensorflow", "float32"))
@@ -58,9 +59,20 @@ def test_the_fused_twin_trains_like_the_stock_network(affine):
     for model in (stock, twin):
         model.compile(keras.optimizers.SGD(1.0), "mse")
         model.train_on_batch(*batch)
-    assert type(twin.layers[1]).__name__ == "FusedBatchNormalization"
+    kinds = [type(layer).__name__ for layer in twin.layers[1:4]]
+    assert kinds == ["FusedBatchNormalization", "MaxPooling2D", "ReLU"]
     for ours, theirs in zip(twin.get_weights(), stock.get_weights(), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+def test_a_relu_that_others_read_stays_before_its_pooling():
+    layers, stack = keras.layers, keras.Input((8, 8, 1))
+    shared = layers.ReLU()(layers.Conv2D(4, 3)(stack))
+    pooled = [layers.MaxPooling2D()(shared), layers.AveragePooling2D(2)(shared)]
+    stock = keras.Model(stack, layers.Add()(pooled))
+    twin = accelerated(stock, Device("CPU", 1, "tensorflow", "float32"))
+    batch = np.random.default_rng(0).normal(size=(4, 8, 8, 1))
+    np.testing.assert_allclose(twin.predict_on_batch(batch), stock.predict_on_batch(batch), atol=1e-6)
 
 
 @pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="the fused kernel is TensorFlow's")
