@@ -98,7 +98,8 @@ def _require_stock(config: Any, name: str) -> None:
 def _not_stock(name: str, what: object) -> InputError:
     return InputError(
         f"{name} uses {what}, which is not a stock Keras layer. Model files hold only those, so that "
-        "they open anywhere and run no code: no Lambda, slicing, keras.ops calls or custom layers."
+        "they open anywhere and run no code: no Lambda, slicing, keras.ops calls or custom layers. "
+        "For x + y, write keras.layers.Add()([x, y])."
     )
 
 

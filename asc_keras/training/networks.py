@@ -88,6 +88,8 @@ def build_network(builder: Builder, recipe: Recipe, data: TrainingData, card: Mo
         x = front.with_deltas(x, recipe.deltas)
     try:
         network = builder(tuple(x.shape[1:]), len(data.classes))
+        if not network.built:  # a Sequential without an Input
+            network.build(x.shape)
     except (ValueError, TypeError) as error:
         if frames is not None:
             raise

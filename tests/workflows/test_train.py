@@ -180,3 +180,13 @@ def test_a_builder_without_a_softmax_is_refused_before_training(tiny_store, tmp_
 
     with pytest.raises(asc.InputError, match="softmax"):
         asc.train(tiny_store, tmp_path, system=replace(SMALL, builder=logits))
+
+
+def test_a_builder_may_leave_out_the_input_layer(tiny_store, tmp_path):
+    def plain(input_shape, num_classes):
+        from asc_keras.backend import keras
+
+        return keras.Sequential([keras.layers.Flatten(), keras.layers.Dense(num_classes, "softmax")])
+
+    run = asc.train(tiny_store, tmp_path, system=replace(SMALL, builder=plain), epochs=1)
+    assert asc.load_classifier(run.model_path).model.output_shape == (None, len(tiny_store.classes))
