@@ -3,8 +3,8 @@
 import base64
 import io
 
-import av
 import numpy as np
+import soundfile
 from matplotlib.axes import Axes
 
 from asc_keras.audio.waveforms import convert
@@ -22,12 +22,9 @@ def sound_address(waveform: np.ndarray, sample_rate: int) -> str:
     """An MP3 at a comfortable level; scenes are often recorded too faintly for a laptop's speakers."""
     samples = convert(waveform, sample_rate, to_rate=_PLAYED_RATE, channels=min(2, len(waveform)))
     samples = samples * np.float32(_PLAYED_PEAK / np.abs(samples).max(initial=0.005))
-    layout, file = ("mono", "stereo")[len(samples) - 1], io.BytesIO()
-    frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples), format="fltp", layout=layout)
-    frame.sample_rate = _PLAYED_RATE
-    with av.open(file, "w", format="mp3") as container:
-        stream = container.add_stream("mp3", _PLAYED_RATE, {"compression_level": "7"}, layout=layout)
-        container.mux([*stream.encode(frame), *stream.encode(None)])
+    file = io.BytesIO()
+    # Not PyAV, whose MP3 encoder overflows on a few seconds of stereo in 19.2.
+    soundfile.write(file, samples.T, _PLAYED_RATE, format="MP3")
     return _address("audio/mpeg", file.getvalue())
 
 

@@ -58,6 +58,14 @@ def test_a_player_holds_the_sound_at_an_audible_level():
     assert np.abs(np.fft.rfft(waveform[0], rate)).argmax() == 1200 and 0.4 < waveform.max() < 0.6
 
 
+def test_a_player_holds_the_whole_of_a_stereo_clip():
+    noise = np.random.default_rng(0).normal(size=(2, 480_000)).astype(np.float32)
+    waveform, rate = asc.load_audio(
+        io.BytesIO(base64.b64decode(sound_address(noise, 48_000).partition(",")[2]))
+    )
+    assert len(waveform) == 2 and waveform.shape[1] / rate == pytest.approx(10, abs=0.1)
+
+
 def test_models_are_named_without_their_paths_and_the_default_is_the_quickstarts(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(material, "load_classifier", lambda path: tone_classifier())
