@@ -1,5 +1,7 @@
 """The command line: thin callers of the package. Commands import what they need only when run."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Any
@@ -43,6 +45,7 @@ def main() -> None:
     A SOURCE is a folder (a subfolder a class, or with a meta.csv), a manifest, a named data set, a
     feature store, or a Drive link to one. A MODEL is a model.h5, or its run folder.
     """
+    atexit.register(gc.freeze)  # collecting TensorFlow's objects would hold up the exit
 
 
 for _module in (training, predicting, reusing, timelines, comparing, experiments, demo):
