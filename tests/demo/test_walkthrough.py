@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from support.audio_files import noise
 from support.tones import RATE, tone_classifier, tones
 
 import asc_keras as asc
@@ -52,17 +53,17 @@ def test_only_the_start_of_a_very_long_upload_is_heard(walk):
     assert "Only the first 30 minutes" in walk.details(Sound("long", waveform, 1000))
 
 
+def played(waveform, rate):
+    return asc.load_audio(io.BytesIO(base64.b64decode(sound_address(waveform, rate).partition(",")[2])))
+
+
 def test_a_player_holds_the_sound_at_an_audible_level():
-    file = io.BytesIO(base64.b64decode(sound_address(tones(("middle", 1)) / 50, RATE).partition(",")[2]))
-    waveform, rate = asc.load_audio(file)
+    waveform, rate = played(tones(("middle", 1)) / 50, RATE)
     assert np.abs(np.fft.rfft(waveform[0], rate)).argmax() == 1200 and 0.4 < waveform.max() < 0.6
 
 
 def test_a_player_holds_the_whole_of_a_stereo_clip():
-    noise = np.random.default_rng(0).normal(size=(2, 480_000)).astype(np.float32)
-    waveform, rate = asc.load_audio(
-        io.BytesIO(base64.b64decode(sound_address(noise, 48_000).partition(",")[2]))
-    )
+    waveform, rate = played(noise(10, channels=2, rate=48_000), 48_000)
     assert len(waveform) == 2 and waveform.shape[1] / rate == pytest.approx(10, abs=0.1)
 
 

@@ -41,6 +41,15 @@ def test_test_clips_are_never_augmented(store):
     assert (epoch(asc.make_dataset(store, augmentations=gain))[0] % 1).any()
 
 
+@pytest.mark.parametrize("frames", [10, 400], ids=["plain", "compiled"])
+def test_float16_crops_are_mixed_in_float32_by_their_labels_weights(frames):
+    pieces = np.random.default_rng(0).normal(size=(4, 128, frames, 1)).astype(np.float16)
+    sampler = BatchSampler(list(pieces), np.eye(4, dtype=np.float32), 4, frames)
+    stacks, labels = epoch(batches_at(tf.data.Dataset.range(1), sampler, alpha=4))
+    assert stacks.dtype == np.float32 and labels.max() < 1
+    np.testing.assert_allclose(stacks, np.tensordot(labels, pieces.astype(np.float32), 1), atol=1e-5)
+
+
 def test_a_batch_depends_on_seed_and_step_alone(store):
     def from_step(step, seed):
         sampler = BatchSampler(
