@@ -7,6 +7,9 @@ from typing import Any
 from asc_keras.backend import keras, tf
 from asc_keras.models.graph import rebuilt, walk
 from asc_keras.training.devices import Device
+from asc_keras.training.winograd import transformed_kernel, winograd_convolution, winograd_suits
+
+FAST_CHANNELS = 16  # oneDNN's batch norm is slow unless the channels are a multiple of this
 
 
 class FusedBatchNormalization(keras.layers.BatchNormalization):
@@ -15,7 +18,7 @@ class FusedBatchNormalization(keras.layers.BatchNormalization):
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
         if inputs.shape.rank != 4 or self.axis not in (-1, 3):
             return super().call(inputs, training=training, mask=mask)
-        if inputs.dtype == tf.bfloat16 and inputs.shape[-1] % 16:  # oneDNN has no fast kernel for these
+        if inputs.dtype == tf.bfloat16 and inputs.shape[-1] % FAST_CHANNELS:
             return tf.cast(self.call(tf.cast(inputs, tf.float32), training), tf.bfloat16)
         scale = self.gamma if self.scale else tf.ones(inputs.shape[-1])
         offset = self.beta if self.center else tf.zeros(inputs.shape[-1])
@@ -27,6 +30,15 @@ class FusedBatchNormalization(keras.layers.BatchNormalization):
         for variable, value in zip(moving, current, strict=True):
             variable.assign(variable * self.momentum + value * (1 - self.momentum))
         return outputs
+
+
+class WinogradConv2D(keras.layers.Conv2D):
+    """Half the multiplications, where the maps suit that."""
+
+    def convolution_op(self, inputs: Any, kernel: Any) -> Any:
+        if not winograd_suits(self, inputs):
+            return super().convolution_op(inputs, kernel)
+        return winograd_convolution(inputs, tf.cast(transformed_kernel(kernel), inputs.dtype), self.strides)
 
 
 class FusedAdam(keras.optimizers.Adam):
@@ -50,10 +62,11 @@ class FusedAdam(keras.optimizers.Adam):
         )
 
 
+_CPU_KINDS = {keras.layers.BatchNormalization: FusedBatchNormalization, keras.layers.Conv2D: WinogradConv2D}
+
+
 def adam_for(device: Device) -> type[keras.optimizers.Adam]:
-    return (
-        FusedAdam if device.kind == "CPU" and not device.xla and device.count == 1 else keras.optimizers.Adam
-    )
+    return FusedAdam if device.plain_cpu and device.count == 1 else keras.optimizers.Adam
 
 
 def accelerated(model: keras.Model, device: Device) -> keras.Model:
@@ -61,15 +74,13 @@ def accelerated(model: keras.Model, device: Device) -> keras.Model:
     layers = model.layers
     first_trained = next((number for number, layer in enumerate(layers) if layer.trainable_weights), 0)
     exact = {layer.name for layer in (*layers[:first_trained], layers[-1])}
-    fuse = device.kind == "CPU" and not device.xla
-    swapped = _pooling_before_relu(model) if fuse else {}
+    swapped = _pooling_before_relu(model) if device.plain_cpu else {}
+    kinds = _CPU_KINDS if device.plain_cpu else {}
 
     def make_layer(layer: Any, config: dict[str, Any]) -> Any:
         if layer in swapped:
             layer, config = swapped[layer], swapped[layer].get_config()
-        kind = type(layer)
-        if fuse and kind is keras.layers.BatchNormalization:
-            kind = FusedBatchNormalization
+        kind: Any = kinds.get(type(layer), type(layer))
         recurrent = isinstance(layer, keras.layers.RNN | keras.layers.Bidirectional)
         return kind.from_config(
             {**config, "dtype": "float32" if layer.name in exact or recurrent else device.precision}

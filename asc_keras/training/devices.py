@@ -25,6 +25,20 @@ class Device:
         """On a CPU, plain TensorFlow is faster. Keras does not compile a mirrored step."""
         return self.backend == "jax" or (self.kind != "CPU" and self.count == 1)
 
+    @property
+    def plain_cpu(self) -> bool:
+        """Whether TensorFlow's own CPU kernels do the work."""
+        return self.kind == "CPU" and not self.xla
+
+    def smallest_batch(self) -> int:
+        """Without AVX-512, oneDNN takes a hundred times as long for one window as for two.
+
+        That is with float32 variables. TensorFlow turns oneDNN on under Windows, and for AVX-VNNI.
+        """
+        flags = _cpu_flags()
+        onednn = os.name == "nt" or "avx_vnni" in flags or os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
+        return 2 if self.plain_cpu and onednn and "avx512f" not in flags else 1
+
     @contextmanager
     def scope(self) -> Iterator[None]:
         """Models built and fitted within share each batch out over the devices."""
@@ -87,7 +101,11 @@ def _mirrored_strategy(kind: str) -> tf.distribute.Strategy:
 
 
 def _cpu_has_bfloat16() -> bool:
+    return bool(_cpu_flags() & {"avx512_bf16", "amx_bf16"}) and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
+
+
+def _cpu_flags() -> set[str]:
+    """Empty except on Linux."""
     with suppress(OSError):
-        flags = set(Path("/proc/cpuinfo").read_text().split())
-        return bool(flags & {"avx512_bf16", "amx_bf16"}) and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
-    return False
+        return set(Path("/proc/cpuinfo").read_text().split())
+    return set()

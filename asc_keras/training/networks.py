@@ -15,7 +15,7 @@ from asc_keras.pipeline.sampling import BatchSampler
 from asc_keras.systems.system import Builder, Network, Recipe
 from asc_keras.training.checkpoints import Checkpoints
 from asc_keras.training.data import TrainingData, balancing_weights
-from asc_keras.training.devices import Device
+from asc_keras.training.devices import Device, choose_device
 from asc_keras.training.distillation import distillation_loss, distillation_targets, label_accuracy
 from asc_keras.training.fit import History, fit_network
 from asc_keras.training.guidance import Guidance
@@ -109,7 +109,8 @@ def require_usable(model: keras.Model, card: ModelCard) -> None:
     """Refuse a user's network that could not be saved, or does not give probabilities."""
     require_fit(model, card, "The network")
     network_bytes(model, card)
-    window = np.random.default_rng(0).normal(size=(1, *card.window_shape)).astype(np.float32)
-    output = keras.ops.convert_to_numpy(model(window, training=False))
+    shape = (choose_device().smallest_batch(), *card.window_shape)
+    windows = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    output = keras.ops.convert_to_numpy(model(windows, training=False))[0]
     if output.min() < 0 or abs(output.sum() - 1) > 0.02:
         raise InputError("The network must end in a softmax, but its outputs are not probabilities.")
