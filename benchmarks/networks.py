@@ -100,6 +100,7 @@ def prediction(scratch: Path) -> Iterator[Row]:
     rows = np.arange(len(store))
     data = TrainingData.of(store, rows)
     model = build_network(system.builder, system.recipe, data, card_for(system, store, data))
+    model(np.stack(list(store.pieces(rows[:2])), dtype=np.float32), training=True)  # no shifts of zero
     classifier = asc.load_classifier(asc.save_classifier(model, scratch / "resnet.h5", store=store))
     stacks, _ = ready_features(store, rows, system.recipe)
     stock = system.builder(stacks.shape[1:], len(store.classes))

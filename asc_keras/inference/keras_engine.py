@@ -8,25 +8,27 @@ from typing import Any
 import numpy as np
 
 from asc_keras.backend import keras, tf
+from asc_keras.inference.frozen import frozen
 from asc_keras.models.card import ModelCard
 from asc_keras.models.heads import has_statistics
 from asc_keras.training.acceleration import accelerated
 from asc_keras.training.devices import choose_device
 
-# With fewer weights in its convolutions, lower precision saves a network less time than its twin costs.
+# With fewer weights in its convolutions, rearranging a network takes longer than it saves.
 _HEAVY_WEIGHTS = 500_000
 
 
 class KerasEngine:
-    """Heavy networks run in the device's lower precision, unless `exact`.
+    """Heavy networks run rearranged and in the device's lower precision, unless `exact`.
 
     An `exact` engine also follows later changes to the model's weights.
     """
 
     def __init__(self, model: keras.Model, card: ModelCard, *, exact: bool = False) -> None:
         self.model = model
-        self._device = choose_device()
-        self._card, self._exact = card, exact
+        self._device, self._card = choose_device(), card
+        self._heavy = not exact and _is_heavy(model)
+        self._smallest_batch = 1 if self._heavy else self._device.smallest_batch()
         self._function: Callable[[np.ndarray], Any] | None = None
         self._lock = threading.Lock()
 
@@ -34,18 +36,22 @@ class KerasEngine:
         with self._lock:
             self._function = self._function or self._compile()
         count = len(windows)
-        if self._device.xla:  # every new shape would compile again
-            windows = np.resize(windows, (1 << (count - 1).bit_length(), *windows.shape[1:]))
+        # XLA would compile every new shape again.
+        size = 1 << (count - 1).bit_length() if self._device.xla else max(count, self._smallest_batch)
+        if size > count:
+            windows = np.resize(windows, (size, *windows.shape[1:]))
         return np.asarray(self._function(windows), np.float32)[:count]
 
     def _compile(self) -> Callable[[np.ndarray], Any]:
-        model, device = self.model, self._device
-        heavy = not self._exact and device.precision != "float32" and _is_heavy(model)
-        model = accelerated(model, device) if heavy else model
+        model, device, shape = self.model, self._device, self._card.window_shape
+        if self._heavy and device.plain_cpu:
+            return _tensorflow_function(frozen(model, shape, device.precision.removeprefix("mixed_")), shape)
+        if self._heavy and device.precision != "float32":
+            model = accelerated(model, device)
         if device.backend == "jax":
             return _jax_function(model)
         xla = device.xla and all(layer.supports_jit for layer in model.layers)
-        return _tensorflow_function(model, self._card, xla=xla, frozen=heavy and not xla)
+        return _tensorflow_function(lambda windows: model(windows, training=False), shape, xla=xla)
 
 
 def _is_heavy(model: keras.Model) -> bool:
@@ -55,20 +61,10 @@ def _is_heavy(model: keras.Model) -> bool:
 
 
 def _tensorflow_function(
-    model: keras.Model, card: ModelCard, *, xla: bool, frozen: bool
+    apply: Callable[[Any], Any], window_shape: tuple[int, ...], *, xla: bool = False
 ) -> Callable[[np.ndarray], Any]:
-    """`frozen` weights are constants, which oneDNN casts and reorders once, and not at every call."""
-
-    def apply(windows: Any) -> Any:
-        if not frozen:
-            return model(windows, training=False)
-        groups = model.trainable_variables, model.non_trainable_variables
-        with tf.init_scope():
-            values = [[variable.numpy() for variable in group] for group in groups]
-        return model.stateless_call(*values, windows, training=False)[0]
-
     function = tf.function(apply, jit_compile=xla, autograph=False)
-    concrete = function.get_concrete_function(tf.TensorSpec((None, *card.window_shape)))
+    concrete = function.get_concrete_function(tf.TensorSpec((None, *window_shape)))
     return lambda windows: concrete(tf.constant(windows))
 
 

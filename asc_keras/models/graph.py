@@ -1,28 +1,40 @@
 """Rewiring functional models."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from asc_keras.backend import keras
 from asc_keras.errors import InputError
+
+
+class Call(NamedTuple):
+    layer: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    output: Any
 
 
 def functional(model: keras.Model) -> keras.Model:
     return keras.Model(model.inputs[0], model.outputs[0]) if isinstance(model, keras.Sequential) else model
 
 
-def walk(model: keras.Model, x: Any) -> list[tuple[Any, Any, Any]]:
-    """Apply a model's own layers to the symbolic tensor `x`; give each with its input and output."""
+def calls(model: keras.Model, x: Any) -> list[Call]:
+    """Apply a model's own layers to the symbolic tensor `x`, in order."""
     steps = []
 
-    def call(layer: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        steps.append((layer, inputs, layer(inputs, *args, **kwargs)))
-        return steps[-1][2]
+    def call(layer: Any, *args: Any, **kwargs: Any) -> Any:
+        steps.append(Call(layer, args, kwargs, layer(*args, **kwargs)))
+        return steps[-1].output
 
     model = functional(model)
     inputs = keras.tree.pack_sequence_as(model.input, [x])
     keras.models.clone_model(model, inputs, clone_function=lambda layer: layer, call_function=call)
     return steps
+
+
+def walk(model: keras.Model, x: Any) -> list[tuple[Any, Any, Any]]:
+    """Each of `calls` as its layer, its first input and its output."""
+    return [(call.layer, call.args[0], call.output) for call in calls(model, x)]
 
 
 def replay(model: keras.Model, x: Any) -> Any:
