@@ -1,5 +1,6 @@
 """Rewiring functional models."""
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,6 +17,17 @@ class Call(NamedTuple):
 
 def functional(model: keras.Model) -> keras.Model:
     return keras.Model(model.inputs[0], model.outputs[0]) if isinstance(model, keras.Sequential) else model
+
+
+def reserve_names(model: keras.Model) -> None:
+    """Keras numbers new layers by its own count, which knows nothing of those loaded from a file."""
+    highest: dict[str, int] = {}
+    for layer in model.layers:
+        if parts := re.fullmatch(r"(.+?)(?:_(\d{1,4}))?", layer.name):
+            highest[parts[1]] = max(highest.get(parts[1], 0), int(parts[2] or 0))
+    for stem, number in highest.items():
+        while keras.backend.get_uid(stem) <= number:
+            pass
 
 
 def calls(model: keras.Model, x: Any) -> list[Call]:

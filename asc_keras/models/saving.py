@@ -17,7 +17,7 @@ from asc_keras.backend import keras
 from asc_keras.errors import InputError
 from asc_keras.models.card import ModelCard
 from asc_keras.models.container import ModelFile, add_card
-from asc_keras.models.graph import functional, in_float32
+from asc_keras.models.graph import functional, in_float32, reserve_names
 
 # Keras 3.16 writes these keys, which 3.13 refuses. At their defaults they can simply go.
 _NEWER_DEFAULTS = {
@@ -66,6 +66,7 @@ def load_network(file: ModelFile) -> keras.Model:
             cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
             raise InputError(f"Keras cannot load {file.path}: {cause}") from error
     require_fit(model, file.card, str(file.path))
+    reserve_names(model)
     return model
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from asc_keras.backend import keras
 from asc_keras.errors import InputError
 from asc_keras.models import front
 from asc_keras.models.card import ModelCard
-from asc_keras.models.graph import in_float32, logits, replay
+from asc_keras.models.graph import in_float32, logits, replay, reserve_names
 from asc_keras.models.saving import network_bytes, require_fit
 from asc_keras.pipeline.sampling import BatchSampler
 from asc_keras.systems.system import Builder, Network, Recipe
@@ -79,17 +80,13 @@ def epochs_for(sampler: BatchSampler) -> int:
 def build_network(builder: Builder, recipe: Recipe, data: TrainingData, card: ModelCard) -> keras.Model:
     """The recipe's fixed layers, then the builder's network."""
     frames = card.window if recipe.crop_frames(card.window) == card.window else None
-    x = stack = keras.Input((card.bands, frames, card.channels), name="log_mel")
-    if recipe.mono:
-        x = front.averaged_channels(x)
-    if recipe.standardise:
-        x = front.standardised(x, *data.band_statistics(mono=recipe.mono))
-    if recipe.deltas:
-        x = front.with_deltas(x, recipe.deltas)
+    stack = keras.Input((card.bands, frames, card.channels), name="log_mel")
+    band_statistics = data.band_statistics(mono=recipe.mono) if recipe.standardise else None
+    shape = _fixed_layers(stack, recipe, band_statistics).shape
     try:
-        network = builder(tuple(x.shape[1:]), len(data.classes))
+        network = builder(tuple(shape[1:]), len(data.classes))
         if not network.built:  # a Sequential without an Input
-            network.build(x.shape)
+            network.build(shape)
     except (ValueError, TypeError) as error:
         if frames is not None:
             raise
@@ -97,12 +94,21 @@ def build_network(builder: Builder, recipe: Recipe, data: TrainingData, card: Mo
             "This recipe trains on crops and predicts whole pieces, but the builder failed on a free "
             'number of frames. If it needs a fixed one, use system.with_recipe(windows="crop").'
         ) from error
-    model = in_float32(keras.Model(stack, replay(network, x)))
+    reserve_names(network)  # a builder may have loaded its layers, so ours are made after them
+    model = in_float32(keras.Model(stack, replay(network, _fixed_layers(stack, recipe, band_statistics))))
     if not isinstance(builder, Network):  # better now than after hours of training
         require_usable(model, card)
         if recipe.statistics:
             logits(model, keras.Input(card.window_shape))
     return model
+
+
+def _fixed_layers(x: Any, recipe: Recipe, band_statistics: tuple[np.ndarray, np.ndarray] | None) -> Any:
+    if recipe.mono:
+        x = front.averaged_channels(x)
+    if band_statistics:
+        x = front.standardised(x, *band_statistics)
+    return front.with_deltas(x, recipe.deltas) if recipe.deltas else x
 
 
 def require_usable(model: keras.Model, card: ModelCard) -> None:

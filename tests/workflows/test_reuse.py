@@ -14,6 +14,8 @@ from asc_keras.models.graph import replay
 from asc_keras.training.distillation import distillation_loss, distillation_targets
 from asc_keras.training.transfer import started_from
 
+layers = keras.layers
+
 
 @pytest.fixture(scope="module")
 def parent(tiny_store, tmp_path_factory):
@@ -144,6 +146,22 @@ def test_an_embedding_is_what_the_last_layer_reads(parent, tiny_clips, tmp_path)
     found = json.loads(result.stdout)["embedding"]
     np.testing.assert_allclose(found, expected / np.linalg.norm(expected), atol=1e-5)
     np.testing.assert_allclose(asc.embed(classifier, *asc.load_audio(clip)).iloc[0], found, atol=1e-5)
+
+
+def test_loaded_layers_keep_their_names_beside_those_of_a_new_process(tiny_store, tiny_clips, tmp_path):
+    keras.backend.clear_session()  # restarts the numbering of layers
+    body = [layers.Conv2D(4, 3), layers.Rescaling(2.0), layers.GlobalAveragePooling2D()]
+    own = keras.Sequential(
+        [keras.Input((tiny_store.piece_shape[0], None, 1)), *body, layers.Dense(3, "softmax")]
+    )
+    own.save(tmp_path / "own.keras")
+    keras.backend.clear_session()
+    recipe = replace(asc.get_system("default").recipe, epochs=1, mono=True, standardise=True)
+    system = replace(SMALL, builder=lambda *_: keras.models.load_model(tmp_path / "own.keras"), recipe=recipe)
+    run = asc.train(tiny_store, tmp_path / "run", system=system)
+    keras.backend.clear_session()
+    vectors = asc.embed(run.folder, asc.load_clips(tiny_clips)["path"][:2])
+    np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
 
 
 def test_the_default_embeds_clips_near_others_of_their_scene(tiny_run, tiny_clips):
