@@ -14,7 +14,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 from gradio_client import Client, handle_file
@@ -24,6 +26,16 @@ import asc_keras as asc
 from benchmarks.long_recordings import CLIP_SECONDS, COMMAND, RATE, SCENES, default_model
 
 VISITORS = 8
+
+
+@contextmanager
+def served(model: Path) -> Iterator[str]:
+    """The address of a demo in a process of its own."""
+    with subprocess.Popen([*COMMAND, "demo", model], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield (re.search(r"http\S+", server.stdout.readline()) or sys.exit("The demo did not start."))[0]
+        finally:
+            server.terminate()
 
 
 def write_clip(folder: Path, number: int) -> Path:
@@ -76,14 +88,8 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         model = arguments.model or default_model(Path(scratch))
-        with subprocess.Popen([*COMMAND, "demo", model], stdout=subprocess.PIPE, text=True) as server:
-            try:
-                address = re.search(r"http\S+", server.stdout.readline()) or sys.exit(
-                    "The demo did not start."
-                )
-                report(address[0], asc.load_classifier(model), Path(scratch), arguments.rounds)
-            finally:
-                server.terminate()
+        with served(model) as url:
+            report(url, asc.load_classifier(model), Path(scratch), arguments.rounds)
 
 
 if __name__ == "__main__":
