@@ -17,7 +17,9 @@ BLOCK_SAMPLES = 2**17
 _CONTAINERS = (
     "wav,w64,flac,ogg,mp3,mov,matroska,aiff,aac,caf,au,amr,asf,wv,ape,avi,ac3,eac3,mpegts,nistsphere"
 )
-_OPTIONS = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none", "max_size": str(2**18)}
+_OPTIONS = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
+# A WAV's header says everything, but FFmpeg would search its first packets for other codecs, at length.
+_WAV_OPTIONS = {**_OPTIONS, "probesize": "32", "max_probe_packets": "1", "max_size": str(2**15)}
 
 # Before version 19, PyAV fails on tags that are not UTF-8 unless told otherwise; 19 has no such option.
 _LENIENT_TAGS: dict[str, Any] = (
@@ -62,8 +64,7 @@ def _decode(file: Any, name: str) -> Iterator[Block]:
         raise AudioError(f"{name} is a big-endian WAV, which is not supported; save it as a usual WAV.")
     file.seek(0)
     decoded_any = False
-    # A WAV's header says everything, and probing its first seconds takes as long as decoding them.
-    options = {**_OPTIONS, "probesize": "32"} if magic in (b"RIFF", b"RF64") else _OPTIONS
+    options = _WAV_OPTIONS if magic in (b"RIFF", b"RF64") else _OPTIONS
     with av.open(file, "r", options=options, buffer_size=2**18, **_LENIENT_TAGS) as container:
         if not container.streams.audio:
             raise AudioError(f"{name} has no audio track.")
