@@ -1,9 +1,7 @@
 """A saved model, ready to label recordings."""
 
-import itertools
-import math
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,15 +20,11 @@ from asc_keras.features.settings import FeatureSettings
 from asc_keras.features.store import FeatureStore
 from asc_keras.features.streams import feature_blocks
 from asc_keras.files import PathLike, as_path, printable
-from asc_keras.inference.windows import pooled, sliding_windows
+from asc_keras.inference.batching import Engine, batches, groups, pooled_together
+from asc_keras.inference.windows import Pool, sliding_windows
 from asc_keras.models.card import ModelCard
 from asc_keras.parallel import ordered_results
 from asc_keras.progress import log, progress_bar
-
-# Takes float32 (windows, bands, frames, channels), gives (windows, classes); called from several threads.
-Engine = Callable[[np.ndarray], np.ndarray]
-
-_VALUES_A_BATCH = 2**18  # few enough that a large network's feature maps stay in the cache
 
 
 @dataclass(frozen=True)
@@ -95,7 +89,8 @@ class SceneClassifier:
         files = [file for path in paths for file in self._files_in(path)]
         if not all(map(is_stack_file, files)):
             _ = self.settings  # one error for a model that takes no audio, not one a file
-        results = ordered_results(partial(self._predict_file, file) for file in files)
+        sizes = [file.stat().st_size if file.is_file() else 0 for file in files]
+        results = map(_prediction, files, self._pool_each(map(self._file_parts, files), sizes))
         yield from (
             progress_bar("Predicting", results, total=len(files), unit="file") if files[1:] else results
         )
@@ -109,7 +104,7 @@ class SceneClassifier:
         self, store: FeatureStore, rows: Sequence[int] | np.ndarray, *, quiet: bool = False
     ) -> np.ndarray:
         """`(rows, classes)` probabilities of these clips of a store."""
-        results = ordered_results(partial(self.pool, [store.stack(row)]) for row in rows)
+        results = self._pool_each((map(store.stack, [row]) for row in rows), [0] * len(rows))
         return np.array(list(results if quiet else progress_bar("Scoring", results, total=len(rows))))
 
     def stack_parts(self, audio: Any, sample_rate: int | None = None) -> Iterator[np.ndarray]:
@@ -122,15 +117,28 @@ class SceneClassifier:
 
     def window_batches(self, parts: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Batches of the windows of a stack: their first frames, and the float32 windows."""
-        windows = sliding_windows(parts, self.card.window, self.card.hop)
-        size = max(1, _VALUES_A_BATCH // math.prod(self.card.window_shape))
-        while batch := list(itertools.islice(windows, size)):
-            starts, stacks = zip(*batch, strict=True)
-            yield np.array(starts), np.stack(stacks, dtype=np.float32)
+        return batches(sliding_windows(parts, self.card.window, self.card.hop), self.engine)
 
     def pool(self, parts: Iterable[np.ndarray]) -> np.ndarray:
         """The probabilities of one recording, from consecutive parts of its stack."""
-        return pooled((self.engine(windows) for _, windows in self.window_batches(parts)), self.card.pooling)
+        pool = self._new_pool()
+        for _, windows in self.window_batches(parts):
+            pool.add(self.engine(windows))
+        return pool.result()
+
+    def _new_pool(self) -> Pool:
+        return Pool(self.card.pooling)
+
+    def _pool_each(
+        self, recordings: Iterable[Iterable[np.ndarray]], sizes: Sequence[int]
+    ) -> Iterator[np.ndarray | InputError]:
+        """`pool` on all cores, where short recordings share batches."""
+        windows = [sliding_windows(parts, self.card.window, self.card.hop) for parts in recordings]
+        jobs = (
+            partial(pooled_together, self.engine, windows[group], self._new_pool) for group in groups(sizes)
+        )
+        for answers in ordered_results(jobs):
+            yield from answers
 
     def _files_in(self, given: PathLike) -> list[Path]:
         if not isinstance(given, str | os.PathLike):
@@ -142,17 +150,19 @@ class SceneClassifier:
         arrays = [] if self.card.features else find_audio(path, STACK_SUFFIXES)
         return [file for file in arrays if not SHARD_NAME.fullmatch(file.name)] or find_audio(path) or [path]
 
-    def _predict_file(self, file: Path) -> Prediction:
-        name = printable(file)
+    def _file_parts(self, file: Path) -> Iterator[np.ndarray]:
         if file.is_dir():
-            return Prediction(name, None, f"{name} holds no audio files.")
-        try:
-            return Prediction(name, self.pool(self.stack_parts(file)))
-        except InputError as error:
-            return Prediction(name, None, str(error))
+            raise InputError(f"{printable(file)} holds no audio files.")
+        yield from self.stack_parts(file)
 
     def __repr__(self) -> str:
         return f"SceneClassifier({self.card.system or self.card.kind}: {', '.join(self.classes)})"
+
+
+def _prediction(file: Path, answer: np.ndarray | InputError) -> Prediction:
+    if isinstance(answer, InputError):
+        return Prediction(printable(file), None, str(answer))
+    return Prediction(printable(file), answer)
 
 
 def audio_blocks(audio: Any, sample_rate: int | None = None) -> Iterator[Block]:

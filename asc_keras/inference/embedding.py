@@ -1,7 +1,6 @@
 """What a network makes of a recording before it names a class, as one vector."""
 
 import os
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,17 +10,20 @@ from asc_keras.errors import InputError
 from asc_keras.files import PathLike
 from asc_keras.inference.classifier import Prediction, SceneClassifier
 from asc_keras.inference.loading import load_network_classifier
+from asc_keras.inference.windows import Pool
 from asc_keras.progress import log
+
+
+class _Direction(Pool):
+    def result(self) -> np.ndarray:
+        return (self.total / (np.linalg.norm(self.total) or 1)).astype(np.float32)
 
 
 class _Embedder(SceneClassifier):
     """Reads recordings as a classifier does, but its engine gives embeddings."""
 
-    def pool(self, parts: Iterable[np.ndarray]) -> np.ndarray:
-        total = np.zeros(())
-        for _, windows in self.window_batches(parts):
-            total = total + self.engine(windows).sum(axis=0)
-        return (total / (np.linalg.norm(total) or 1)).astype(np.float32)
+    def _new_pool(self) -> Pool:
+        return _Direction("mean")
 
 
 def embed(model: PathLike | SceneClassifier, audio: Any, sample_rate: int | None = None) -> pd.DataFrame:

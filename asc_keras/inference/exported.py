@@ -10,7 +10,8 @@ from typing import Any
 from asc_keras import limits
 from asc_keras.errors import InputError
 from asc_keras.files import PathLike, whole_file, write_json
-from asc_keras.inference.classifier import Engine, SceneClassifier
+from asc_keras.inference.batching import Engine
+from asc_keras.inference.classifier import SceneClassifier
 from asc_keras.inference.runtimes import LiteRtEngine, OnnxEngine
 from asc_keras.models.card import ModelCard
 

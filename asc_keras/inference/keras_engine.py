@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from asc_keras.backend import keras, tf
+from asc_keras.inference.batching import VALUES_A_BATCH
 from asc_keras.inference.frozen import frozen
 from asc_keras.models.card import ModelCard
 from asc_keras.models.heads import has_statistics
@@ -27,7 +28,10 @@ class KerasEngine:
     def __init__(self, model: keras.Model, card: ModelCard, *, exact: bool = False) -> None:
         self.model = model
         self._device, self._card = choose_device(), card
-        self._heavy = not exact and _is_heavy(model)
+        heavy = _is_heavy(model)
+        self._heavy = heavy and not exact
+        # Elsewhere, starting each layer takes longer than a small batch's arithmetic.
+        self.values_a_batch = VALUES_A_BATCH * (1 if heavy and self._device.kind == "CPU" else 4)
         self._smallest_batch = 1 if self._heavy else self._device.smallest_batch()
         self._function: Callable[[np.ndarray], Any] | None = None
         self._lock = threading.Lock()

@@ -7,7 +7,8 @@ from typing import Any
 from asc_keras.errors import InputError
 from asc_keras.features.store import FeatureStore, open_features
 from asc_keras.files import PathLike, as_path, file_digest, short_digest, write_bytes
-from asc_keras.inference.classifier import Engine, SceneClassifier
+from asc_keras.inference.batching import Engine
+from asc_keras.inference.classifier import SceneClassifier
 from asc_keras.inference.exported import is_export, open_export
 from asc_keras.models.card import ModelCard
 from asc_keras.models.container import ModelFile, read_model_file

@@ -31,14 +31,19 @@ def sliding_windows(parts: Iterable[np.ndarray], window: int, hop: int) -> Itera
         yield held_from, held
 
 
-def pooled(batches: Iterable[np.ndarray], rule: str) -> np.ndarray:
-    """One row of probabilities from batches of `(windows, classes)`, by a card's pooling rule."""
-    total, count = np.zeros(()), 0
-    for batch in batches:
+class Pool:
+    """Gathers batches of `(windows, classes)` into one row of probabilities, by a card's pooling rule."""
+
+    def __init__(self, rule: str) -> None:
+        self._in_logs = rule != "mean"
+        self.total, self._count = np.zeros(()), 0
+
+    def add(self, batch: np.ndarray) -> None:
         values = batch.astype(np.float64)
-        total = total + (values if rule == "mean" else np.log(np.maximum(values, SMALLEST_PROBABILITY))).sum(
-            axis=0
-        )
-        count += len(batch)
-    weights = total if rule == "mean" else np.exp((total - total.max()) / count)
-    return weights / weights.sum()
+        if self._in_logs:
+            values = np.log(np.maximum(values, SMALLEST_PROBABILITY))
+        self.total, self._count = self.total + values.sum(axis=0), self._count + len(batch)
+
+    def result(self) -> np.ndarray:
+        weights = np.exp((self.total - self.total.max()) / self._count) if self._in_logs else self.total
+        return weights / weights.sum()

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from support.audio_files import encode
 
 import asc_keras as asc
 from asc_keras.audio.waveforms import convert
-from asc_keras.inference.windows import pooled, sliding_windows
+from asc_keras.inference.batching import groups
+from asc_keras.inference.windows import Pool, sliding_windows
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +31,11 @@ def test_windows_do_not_depend_on_how_the_stack_arrives(frames, window, hop, cut
 
 def test_pooling_rules():
     batches = [np.array([[0.5, 0.5]]), np.array([[0.1, 0.9]])]
-    np.testing.assert_allclose(pooled(batches, "mean"), [0.3, 0.7])
-    np.testing.assert_allclose(pooled(batches, "log-mean"), [0.25, 0.75])
+    for rule, expected in (("mean", [0.3, 0.7]), ("log-mean", [0.25, 0.75])):
+        pool = Pool(rule)
+        for batch in batches:
+            pool.add(batch)
+        np.testing.assert_allclose(pool.result(), expected)
 
 
 def test_predict_agrees_with_the_runs_own_scoring(classifier, tiny_run, tiny_clips):
@@ -69,6 +74,30 @@ def test_an_unreadable_file_keeps_its_row(classifier, tiny_clips, tmp_path, mess
         classifier.predict(tmp_path / "absent.wav")
     with pytest.raises(asc.InputError, match="sample rate"):
         classifier.predict(np.zeros(100))
+
+
+def test_recordings_that_share_batches_get_the_answers_that_they_get_alone(classifier, tmp_path, monkeypatch):
+    monkeypatch.setattr("asc_keras.inference.classifier.groups", lambda sizes: [slice(0, 4), slice(4, 6)])
+    files = [tmp_path / f"{number}.wav" for number in range(6)]
+    for file, scene, seconds in zip(files, ["bus", "park"] * 3, (1, 70, 0.1, 2, 5, 2), strict=True):
+        asc.save_wav(file, asc.simulate_scene(scene, seconds=seconds, sample_rate=16_000), 16_000)
+    soundfile.write(files[2], np.append(np.full(2_000_000, 0.1), np.nan), 16_000, "FLOAT")  # fails late
+    found = list(classifier.predict_files(files))
+    assert found.pop(2).probabilities is None
+    for one in found:
+        np.testing.assert_allclose(
+            one.probabilities, classifier.pool(classifier.stack_parts(one.file)), atol=1e-5
+        )
+
+
+def test_many_short_recordings_share_jobs_and_long_ones_do_not(monkeypatch):
+    monkeypatch.setattr("asc_keras.inference.batching.cores", lambda: 2)
+
+    def lengths(sizes):
+        return [len(sizes[group]) for group in groups(sizes)]
+
+    assert lengths([100] * 3) == [1] * 3 and lengths([]) == []
+    assert lengths([100] * 20 + [10**9] * 2 + [100] * 330) == [16, 4, 1, 1, *[16] * 20, 10]
 
 
 def test_a_heavy_network_in_lower_precision_stays_close_to_float32(tiny_store, tmp_path, monkeypatch):
