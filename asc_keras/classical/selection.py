@@ -4,6 +4,8 @@ Backward selection weighs 900 subsets, so a subset is judged by a least-squares 
 factorisation trains for all classes. Its held-out loss is smooth, where a count of errors is mostly ties.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
@@ -26,16 +28,18 @@ def select_descriptors(
     centre, scale = statistic_scaling(statistics)
     standard = ((statistics - centre) / scale).astype(np.float32)
     splits = inner_splits(labels, folds)
+    parts = [np.arange(len(labels)), *(train for train, _ in splits)]
+    bar = progress_bar("Selecting descriptors", total=len(parts) * (statistics.shape[1] - 1), unit="step")
 
     def ranking(part: np.ndarray) -> np.ndarray:
         if method == "anova":
             return anova_ranking(standard[part], labels[part])
         if own_splits := inner_splits(labels[part], folds[part]):
-            return backward_ranking(standard[part], labels[part], own_splits)
-        return backward_ranking(standard, labels, splits)  # too few folds to spare one
+            return backward_ranking(standard[part], labels[part], own_splits, bar.update)
+        return backward_ranking(standard, labels, splits, bar.update)  # too few folds to spare one
 
-    parts = [np.arange(len(labels)), *(train for train, _ in splits)]
-    overall, *by_split = map(ranking, progress_bar("Selecting descriptors", parts, unit="ranking"))
+    with bar:
+        overall, *by_split = map(ranking, parts)
 
     def loss(size: int) -> float:
         scores = [
@@ -55,7 +59,12 @@ def anova_ranking(statistics: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.argsort(-(between / (within + 1e-9)).mean(axis=1), kind="stable")
 
 
-def backward_ranking(statistics: np.ndarray, labels: np.ndarray, splits: list[Split]) -> np.ndarray:
+def backward_ranking(
+    statistics: np.ndarray,
+    labels: np.ndarray,
+    splits: list[Split],
+    on_drop: Callable[[], object] = lambda: None,
+) -> np.ndarray:
     """Descriptors from best to worst: the one that is missed least is dropped, again and again."""
     kept, dropped, truth = list(range(statistics.shape[1])), [], labels[held_out(splits)]
 
@@ -66,6 +75,7 @@ def backward_ranking(statistics: np.ndarray, labels: np.ndarray, splits: list[Sp
     while len(kept) > 1:
         dropped.append(min(kept, key=loss_without))
         kept.remove(dropped[-1])
+        on_drop()
     return np.array(kept + dropped[::-1])
 
 

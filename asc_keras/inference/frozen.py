@@ -13,6 +13,7 @@ from asc_keras.models.graph import Call, calls
 from asc_keras.training.acceleration import FAST_CHANNELS
 from asc_keras.training.winograd import (
     grouped_products,
+    thriftiest_tile,
     transformed_kernel,
     winograd_convolution,
     winograd_suits,
@@ -158,7 +159,7 @@ def _convolution(layer: Any, x: Any, dtype: tf.DType, scale: Any = 1.0, shift: A
 
 def _winograd(layer: Any, x: Any) -> Any:
     with tf.init_scope():
-        kernels = _like(transformed_kernel(layer.kernel).numpy(), x)
+        kernels = _like(transformed_kernel(layer.kernel, thriftiest_tile(x.shape[1])).numpy(), x)
     y = winograd_convolution(x, kernels, layer.strides, grouped_products)
     return layer.activation(_biased(y, _value(layer.bias)))
 

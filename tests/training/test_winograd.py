@@ -23,17 +23,21 @@ def maps_and_kernel(bands, frames):
     )
 
 
+@pytest.mark.parametrize("tile", [4, 6])
 @pytest.mark.parametrize("products", [separate_products, grouped_products])
 @pytest.mark.parametrize(("bands", "frames", "stride"), [(16, 9, 1), (17, 9, 2), (22, 8, 2), (3, 1, 1)])
-def test_it_equals_the_direct_convolution(products, bands, frames, stride):
+def test_it_equals_the_direct_convolution(tile, products, bands, frames, stride):
     maps, kernel = maps_and_kernel(bands, frames)
-    found = winograd_convolution(tf.constant(maps), transformed_kernel(kernel).numpy(), (1, stride), products)
+    found = winograd_convolution(
+        tf.constant(maps), transformed_kernel(kernel, tile).numpy(), (1, stride), products
+    )
     np.testing.assert_allclose(found, tf.nn.conv2d(maps, kernel, (1, stride), "SAME"), atol=5e-5)
 
 
-def test_in_bfloat16_it_errs_by_about_one_percent():
+@pytest.mark.parametrize("tile", [4, 6])
+def test_in_bfloat16_it_errs_by_about_one_percent(tile):
     maps, kernel = maps_and_kernel(64, 8)
-    rounded = (tf.cast(one, tf.bfloat16) for one in (maps, transformed_kernel(kernel)))
+    rounded = (tf.cast(one, tf.bfloat16) for one in (maps, transformed_kernel(kernel, tile)))
     found, exact = (
         tf.cast(winograd_convolution(*rounded, (1, 1)), tf.float32),
         tf.nn.conv2d(maps, kernel, 1, "SAME"),
