@@ -11,20 +11,22 @@ import numpy as np
 
 from asc_keras.backend import keras, tf
 
-_FEWEST_BANDS = 16
+_FEWEST_BANDS, _FEWEST_CHANNELS = 16, 96
 
 # By tile. These points magnify rounding errors little, and bfloat16 holds the maps' transforms exactly.
 _POINTS = {4: (0, 0.625, -0.625, 1.5, -1.5), 6: (0, 0.5, -0.5, 1, -1, 2, -2)}
 
 
 def winograd_suits(layer: Any, maps: Any) -> bool:
-    """With more bands than channels, the transforms cost as much as the products save."""
+    """With few channels, or fewer than bands, the transforms cost as much as the products save."""
     if not isinstance(layer, keras.layers.Conv2D) or layer.data_format != "channels_last":
         return False
     form = layer.kernel_size, layer.padding, layer.strides[0], layer.dilation_rate, layer.groups
     _, bands, frames, channels = maps.shape
-    pays = frames and _FEWEST_BANDS <= (bands or 0) <= min(channels, layer.filters)
-    return bool(pays) and form == ((3, 3), "same", 1, (1, 1), 1)
+    if not (bands and frames):
+        return False
+    pays = bands >= _FEWEST_BANDS and min(channels, layer.filters) >= max(bands, _FEWEST_CHANNELS)
+    return pays and form == ((3, 3), "same", 1, (1, 1), 1)
 
 
 def thriftiest_tile(bands: int) -> int:

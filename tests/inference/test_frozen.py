@@ -13,7 +13,7 @@ layers = keras.layers
 SHAPE = (34, 21, 2)
 
 
-def convolution(x, filters=36, **options):
+def convolution(x, filters=96, **options):
     return layers.Conv2D(filters, options.pop("size", 3), **{"padding": "same", **options})(x)
 
 

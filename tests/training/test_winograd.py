@@ -46,10 +46,10 @@ def test_in_bfloat16_it_errs_by_about_one_percent(tile):
 
 
 def test_the_layer_has_the_gradients_of_the_stock_one():
-    maps = tf.constant(np.random.default_rng(0).standard_normal((2, 18, 5, 20), np.float32))
+    maps = tf.constant(np.random.default_rng(0).standard_normal((2, 18, 5, 96), np.float32))
     gradients = []
     for kind in (WinogradConv2D, keras.layers.Conv2D):
-        layer = kind(24, 3, (1, 2), "same", kernel_initializer=keras.initializers.HeNormal(0))
+        layer = kind(100, 3, (1, 2), "same", kernel_initializer=keras.initializers.HeNormal(0))
         with tf.GradientTape() as tape:
             tape.watch(maps)
             loss = tf.reduce_sum(layer(maps) ** 2)
