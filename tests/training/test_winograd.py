@@ -3,6 +3,7 @@ import pytest
 
 from asc_keras.backend import keras, tf
 from asc_keras.training.acceleration import WinogradConv2D
+from asc_keras.training.devices import choose_device
 from asc_keras.training.winograd import (
     grouped_products,
     separate_products,
@@ -34,6 +35,9 @@ def test_it_equals_the_direct_convolution(tile, products, bands, frames, stride)
     np.testing.assert_allclose(found, tf.nn.conv2d(maps, kernel, (1, stride), "SAME"), atol=5e-5)
 
 
+@pytest.mark.skipif(
+    choose_device().precision != "mixed_bfloat16", reason="emulated bfloat16 also rounds its sums"
+)
 @pytest.mark.parametrize("tile", [4, 6])
 def test_in_bfloat16_it_errs_by_about_one_percent(tile):
     maps, kernel = maps_and_kernel(64, 8)
