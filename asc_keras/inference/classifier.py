@@ -20,7 +20,7 @@ from asc_keras.features.settings import FeatureSettings
 from asc_keras.features.store import FeatureStore
 from asc_keras.features.streams import feature_blocks
 from asc_keras.files import PathLike, as_path, printable
-from asc_keras.inference.batching import Engine, batches, groups, pooled_together
+from asc_keras.inference.batching import Engine, Windows, batches, groups, pooled_together
 from asc_keras.inference.windows import Pool, sliding_windows
 from asc_keras.models.card import ModelCard
 from asc_keras.parallel import ordered_results
@@ -104,7 +104,7 @@ class SceneClassifier:
         self, store: FeatureStore, rows: Sequence[int] | np.ndarray, *, quiet: bool = False
     ) -> np.ndarray:
         """`(rows, classes)` probabilities of these clips of a store."""
-        results = self._pool_each((map(store.stack, [row]) for row in rows), [0] * len(rows))
+        results = map(_required, self._pool_each((map(store.stack, [row]) for row in rows), [0] * len(rows)))
         return np.array(list(results if quiet else progress_bar("Scoring", results, total=len(rows))))
 
     def stack_parts(self, audio: Any, sample_rate: int | None = None) -> Iterator[np.ndarray]:
@@ -117,14 +117,15 @@ class SceneClassifier:
 
     def window_batches(self, parts: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Batches of the windows of a stack: their first frames, and the float32 windows."""
-        return batches(sliding_windows(parts, self.card.window, self.card.hop), self.engine)
+        return batches(self._windows(parts), self.engine)
 
     def pool(self, parts: Iterable[np.ndarray]) -> np.ndarray:
         """The probabilities of one recording, from consecutive parts of its stack."""
-        pool = self._new_pool()
-        for _, windows in self.window_batches(parts):
-            pool.add(self.engine(windows))
-        return pool.result()
+        (answer,) = pooled_together(self.engine, [self._windows(parts)], self._new_pool)
+        return _required(answer)
+
+    def _windows(self, parts: Iterable[np.ndarray]) -> Windows:
+        return sliding_windows(parts, self.card.window, self.card.hop)
 
     def _new_pool(self) -> Pool:
         return Pool(self.card.pooling)
@@ -133,7 +134,7 @@ class SceneClassifier:
         self, recordings: Iterable[Iterable[np.ndarray]], sizes: Sequence[int]
     ) -> Iterator[np.ndarray | InputError]:
         """`pool` on all cores, where short recordings share batches."""
-        windows = [sliding_windows(parts, self.card.window, self.card.hop) for parts in recordings]
+        windows = list(map(self._windows, recordings))
         jobs = (
             partial(pooled_together, self.engine, windows[group], self._new_pool) for group in groups(sizes)
         )
@@ -157,6 +158,12 @@ class SceneClassifier:
 
     def __repr__(self) -> str:
         return f"SceneClassifier({self.card.system or self.card.kind}: {', '.join(self.classes)})"
+
+
+def _required(answer: np.ndarray | InputError) -> np.ndarray:
+    if isinstance(answer, InputError):
+        raise answer
+    return answer
 
 
 def _prediction(file: Path, answer: np.ndarray | InputError) -> Prediction:

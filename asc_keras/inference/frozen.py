@@ -129,22 +129,21 @@ def _value(weight: Any, absent: float = 0.0) -> Any:
         return absent if weight is None else weight.numpy()
 
 
+def _vectors(norm: Any) -> tuple[Any, ...]:
+    return _value(norm.gamma, 1.0), _value(norm.beta), _value(norm.moving_mean), _value(norm.moving_variance)
+
+
 def _scale_and_shift(norm: Any) -> tuple[np.ndarray, np.ndarray]:
-    scale = _value(norm.gamma, 1.0) / np.sqrt(_value(norm.moving_variance) + norm.epsilon)
-    return scale, _value(norm.beta) - scale * _value(norm.moving_mean)
+    gamma, beta, mean, variance = _vectors(norm)
+    scale = gamma / np.sqrt(variance + norm.epsilon)
+    return scale, beta - scale * mean
 
 
 def _normalised(norm: Any, x: Any, activation: Callable[[Any], Any] = lambda x: x) -> Any:
     """Neighbouring places are joined until their channels add up to a fast number."""
     _, bands, frames, channels = x.shape
     places = math.gcd(bands, FAST_CHANNELS // math.gcd(FAST_CHANNELS, channels))
-    vectors = (
-        _value(norm.gamma, 1.0),
-        _value(norm.beta),
-        _value(norm.moving_mean),
-        _value(norm.moving_variance),
-    )
-    repeated = (np.resize(np.float32(vector), places * channels) for vector in vectors)
+    repeated = (np.resize(np.float32(vector), places * channels) for vector in _vectors(norm))
     joined = x if places == 1 else tf.reshape(x, (-1, bands // places, frames, places * channels))
     y = activation(tf.compat.v1.nn.fused_batch_norm(joined, *repeated, norm.epsilon, is_training=False)[0])
     return y if places == 1 else tf.reshape(y, (-1, bands, frames, channels))

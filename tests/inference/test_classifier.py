@@ -90,6 +90,15 @@ def test_recordings_that_share_batches_get_the_answers_that_they_get_alone(class
         )
 
 
+def test_a_stored_clip_that_cannot_be_read_stops_the_scoring(classifier):
+    class Unreadable:
+        def stack(self, row):
+            raise asc.InputError("The shard is damaged.")
+
+    with pytest.raises(asc.InputError, match="damaged"):
+        classifier.predict_store(Unreadable(), [0, 1])
+
+
 def test_many_short_recordings_share_jobs_and_long_ones_do_not(monkeypatch):
     monkeypatch.setattr("asc_keras.inference.batching.cores", lambda: 2)
 
